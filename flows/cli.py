@@ -1,0 +1,61 @@
+"""The `recommender` command. Each subcommand is imported only when it is called, so that short ones stay quick."""
+
+import os
+import sys
+
+from cyclopts import App, Parameter
+
+from recommender.errors import RecommenderError
+
+from .output import note
+
+# The command NAME is the function NAME in commands/NAME.py.
+COMMANDS = {
+    "demo": "Run everything on a generated catalogue, and show the results.",
+    "run": "Fit, evaluate and publish, from rating files.",
+    "preview": "Show how rating files are read.",
+    "serve": "Run the pipeline on a schedule, with Prefect's server and UI.",
+    "status": "List the runs, and say which is current.",
+    "promote": "Make another run the current one.",
+    "sql": "Query the published run.",
+    "predict": "Predict the ratings of a file of user-item pairs.",
+    "recommend": "Show a user's list, or make one for a newcomer.",
+    "similar": "Show the items most like an item.",
+    "explain": "Show what a prediction is made of.",
+    "repair": "Rebuild the catalog of a warehouse that was moved or copied.",
+    "generate": "Write synthetic ratings.",
+    "examples": "Reproduce the worked examples.",
+}
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+
+def build_app() -> App:
+    app = App(
+        name="recommender",
+        help="Rating files in; accuracy reports, predictions and top-N lists out, as Parquet.",
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+        result_action="return_int_as_exit_code_else_zero",
+        suppress_keyboard_interrupt=False,
+    )
+    for position, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"{__package__}.commands.{name}:{name}", name=name, help=summary, sort_key=position)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run one command and give its exit status. A user's mistake is one message, with no traceback."""
+    try:
+        status: int = build_app()(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python's own flush at exit must not complain either.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except (RecommenderError, OSError) as error:
+        note(f"Error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        note("Interrupted.")
+        return INTERRUPTED
+    return status

@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 from recommender.errors import RecommenderError, unknown_name
@@ -20,6 +20,10 @@ RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}")
 def new_run_id(started_at: datetime) -> str:
     """A name that sorts by time, such as 20270102-030000-9f3c."""
     return f"{started_at:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def start_of(run_id: str) -> datetime:
+    return datetime.strptime(run_id.rpartition("-")[0], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
 
 
 class Warehouse:

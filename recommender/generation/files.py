@@ -13,6 +13,7 @@ from pyarrow import csv, parquet
 
 from recommender.errors import RecommenderError
 from recommender.generation.generated import Generated
+from recommender.generation.sizes import complete_sizes
 from recommender.generation.tastes import planted
 
 Layout = Literal["long", "users-in-rows", "items-in-rows"]
@@ -31,10 +32,22 @@ def check_destination(path: Path, *, overwrite: bool) -> None:
         raise RecommenderError(f"{path} already exists. Choose another name, or replace it with --force.")
 
 
+def check_layout(generated: Generated, layout: Layout) -> None:
+    """Refuse a wide table too large to be of use."""
+    users, items = len(generated.user_ids), len(generated.item_attributes)
+    height, width = (users, items) if layout == "users-in-rows" else (items, users)
+    if layout != "long" and (width > MAX_WIDE_COLUMNS or height * width > MAX_WIDE_CELLS):
+        raise RecommenderError(
+            f"A wide table holds up to {MAX_WIDE_COLUMNS:,} columns and {MAX_WIDE_CELLS:,} cells; "
+            f"this one would be {height:,} rows by {width:,} columns. Use --layout long."
+        )
+
+
 def write_ratings(
     generated: Generated, path: Path, layout: Layout = "long", progress: Callable[[float], None] | None = None
 ) -> None:
     """Write the ratings in the format that the name ends with; a long file is written a batch at a time."""
+    check_layout(generated, layout)
     if layout == "long":
         _write(_long(generated, _delimiter(path) is not None, progress), path)
     else:
@@ -51,7 +64,7 @@ def write_catalogue(generated: Generated, path: Path) -> None:
 
 def write_demo(folder: Path, seed: int = 0) -> tuple[Path, Path]:
     """Write the demo's ratings and catalogue into `folder`, and return their paths."""
-    generated = planted(users=1_000, items=400, ratings=50_000, seed=seed)
+    generated = planted(*complete_sizes(), seed)
     ratings, items = folder / "ratings.csv", folder / "items.csv"
     write_ratings(generated, ratings)
     write_catalogue(generated, items)
@@ -82,13 +95,7 @@ def _long(generated: Generated, as_text: bool, progress: Callable[[float], None]
 def _wide(generated: Generated, users_in_rows: bool) -> pa.Table:
     ids = {"user_id": generated.user_ids, "item_id": generated.item_attributes["item_id"]}
     down, across = ("user_id", "item_id") if users_in_rows else ("item_id", "user_id")
-    height, width = len(ids[down]), len(ids[across])
-    if width > MAX_WIDE_COLUMNS or height * width > MAX_WIDE_CELLS:
-        raise RecommenderError(
-            f"A wide table holds up to {MAX_WIDE_COLUMNS:,} columns and {MAX_WIDE_CELLS:,} cells; "
-            f"this one would be {height:,} rows by {width:,} columns. Use --layout long."
-        )
-    cells = np.full((width, height), np.nan)
+    cells = np.full((len(ids[across]), len(ids[down])), np.nan)
     for batch in generated.batches():
         cells[batch[across].indices.to_numpy(), batch[down].indices.to_numpy()] = batch["rating"].to_numpy()
     columns = [pa.array(column, from_pandas=True).cast(pa.int32()) for column in cells]

@@ -1,4 +1,4 @@
-"""What every generator returns, and the sizes it accepts."""
+"""What every generator returns."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,12 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from recommender.errors import RecommenderError
-
 BATCH_RATINGS = 250_000
-MAX_USERS = 20_000_000
-MAX_ITEMS = 5_000_000
-MAX_RATINGS = 2_000_000_000
 
 
 @dataclass(frozen=True)
@@ -29,24 +24,6 @@ class Generated:
     def rows(self) -> pa.Table:
         """All the ratings: user_id, item_id (both dictionary-encoded), rating and, if planted, rated_at."""
         return pa.Table.from_batches(self.batches())
-
-
-def check_request(users: int, items: int, ratings: int, seed: int) -> None:
-    """Refuse sizes that are impossible or past the limits."""
-    for name, count, limit in (
-        ("users", users, MAX_USERS),
-        ("items", items, MAX_ITEMS),
-        ("ratings", ratings, MAX_RATINGS),
-    ):
-        if not 1 <= count <= limit:
-            raise RecommenderError(f"The number of {name} must be from 1 to {limit:,}, not {count:,}.")
-    if ratings > users * items:
-        raise RecommenderError(
-            f"{users:,} users and {items:,} items have room for {users * items:,} ratings, not {ratings:,}: "
-            "a user rates an item only once."
-        )
-    if seed < 0:
-        raise RecommenderError(f"The seed must be 0 or more, not {seed}.")
 
 
 def encoded(indices: NDArray[np.integer], ids: pa.Array) -> pa.DictionaryArray:

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from recommender.errors import RecommenderError
-from recommender.generation.generated import BATCH_RATINGS, Generated, check_request, encoded
+from recommender.generation.generated import BATCH_RATINGS, Generated, encoded
 from recommender.generation.names import GENRES, people, titles
+from recommender.generation.sizes import check_request
 
 _MAX_RATING = 1_000_000
 

@@ -17,8 +17,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from recommender.generation.generated import BATCH_RATINGS, Generated, check_request, encoded
+from recommender.generation.generated import BATCH_RATINGS, Generated, encoded
 from recommender.generation.names import GENRES, titles
+from recommender.generation.sizes import check_request
 
 _AVERAGE = 3.0
 _HIDDEN_TRAITS = 4

@@ -1,20 +1,14 @@
 """What commands print: results to standard output, notes to standard error. Users' text stays text in both."""
 
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from csv import writer
 from datetime import datetime
 from numbers import Number
 
-# C0 and C1 controls, line separators, and the marks that reorder text on the screen.
-CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from recommender.wording import visible
+
 WIDEST_PADDING = 60  # one long cell should not push every other row's columns off the screen
-
-
-def visible(text: str) -> str:
-    """`text` on one line, with its control characters spelt out so that a terminal does not obey them."""
-    return CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def say(text: str = "") -> None:

@@ -1,0 +1,112 @@
+"""Prefect's server as a child process on loopback. It ends when its parent does, even one that is killed outright."""
+
+import fcntl
+import gc
+import os
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from recommender.errors import RecommenderError
+
+LOOPBACK = "127.0.0.1"
+SECONDS_TO_STOP = 15
+TEMPORARY_SETTINGS = {
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",  # no flow here uses a block
+    # One at a time, task states fall behind and are lost when it stops. A batch is stored on the way out.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "10000",
+}
+
+
+def prefect_home() -> Path:
+    home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect").expanduser()
+    home.mkdir(parents=True, exist_ok=True, mode=0o700)
+    return home
+
+
+class Server:
+    """Starts at once and does not wait, so the caller can load its own libraries meanwhile.
+
+    Without a port it is temporary: it records runs, but has no UI and fires no schedules.
+    """
+
+    def __init__(self, port: int | None = None) -> None:
+        try:
+            listener = socket.create_server((LOOPBACK, port or 0))
+        except OSError as error:
+            raise RecommenderError(
+                f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}). Choose another with --port or, "
+                "to use a Prefect server that is already running, set PREFECT_API_URL."
+            ) from error
+        self.url = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+        self.api_url = f"{self.url}/api"
+        self.log = prefect_home() / "recommender-server.log"
+        settings = {
+            "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": self.url,  # by default any web page could drive it
+            "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+            "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(prefect_home() / "ui"),  # not inside the installed package
+            **({} if port else TEMPORARY_SETTINGS),
+            **os.environ,
+            "PREFECT_SERVER_UI_API_URL": "/api",
+        }
+        # The socket already listens, so requests queue until the server is ready, and nobody can take the port.
+        with listener, self.log.open("ab") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(listener.fileno()), "full" if port else "temporary"],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                pass_fds=[listener.fileno()],
+                env=settings,
+                start_new_session=True,  # Ctrl-C must not stop it before the parent has recorded the run's end
+            )
+
+    def wait(self) -> None:
+        self._process.wait()
+
+    def stop(self) -> None:
+        assert self._process.stdin
+        self._process.stdin.close()
+        try:
+            self._process.wait(SECONDS_TO_STOP)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+
+
+def _serve(listener: socket.socket, temporary: bool) -> None:
+    loaded = threading.Event()
+
+    def follow_parent() -> None:
+        sys.stdin.read()  # returns when the parent closes the pipe, or dies
+        if not loaded.is_set():
+            os._exit(0)
+        server.should_exit = True
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+    gc.disable()  # loading makes many objects and no garbage
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=temporary)
+    gc.freeze()
+    gc.enable()
+    with (prefect_home() / "recommender-startup.lock").open("a") as startup:
+
+        class OneAtATime(uvicorn.Server):
+            """Two servers that start together on a new database would race on its migrations."""
+
+            async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+                fcntl.flock(startup, fcntl.LOCK_EX)
+                await super().startup(sockets)
+                startup.close()
+
+        server = OneAtATime(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=3))
+        loaded.set()
+        server.run([listener])
+    os._exit(0)  # everything is stored, and unloading Prefect would take a second
+
+
+if __name__ == "__main__":
+    _serve(socket.socket(fileno=int(sys.argv[1])), temporary=sys.argv[2] == "temporary")

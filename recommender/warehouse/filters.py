@@ -1,0 +1,56 @@
+"""Which items may be recommended."""
+
+from typing import NamedTuple
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recommender.errors import RecommenderError
+from recommender.ratings import Ratings
+from recommender.warehouse.connection import offline_connection, plain_message
+from recommender.warehouse.listings import item_table
+
+
+class Allowed(NamedTuple):
+    ids: pa.Array | None  # None where every item is allowed
+    n_unlisted: int  # rated items that are missing from --items
+
+
+def allowed_items(ratings: Ratings, where: str | None = None, excluded_items: pa.Array | None = None) -> Allowed:
+    """The items that a run may list: those in --items if it was given, that meet `where` and are not excluded."""
+    if ratings.item_attributes is None and not where and not excluded_items:
+        return Allowed(None, 0)
+    items = item_table(ratings)
+    listed = items["item_id"] if ratings.item_attributes is None else items["item_id"].filter(items["listed"])
+    if not len(listed):
+        raise RecommenderError("--items lists no item, so there is nothing to recommend.")
+    ids = narrowed(listed.combine_chunks(), items, where, excluded_items)
+    return Allowed(None if len(ids) == len(items) else ids, len(items) - len(listed))
+
+
+def narrowed(ids: pa.Array, items: pa.Table, where: str | None, excluded_items: pa.Array | None) -> pa.Array:
+    """Those of `ids` whose row of `items` meets the SQL condition `where`, less the excluded ones."""
+    if where:
+        ids = ids.filter(pc.is_in(ids, _meeting(items, where)))
+        if not len(ids):
+            raise RecommenderError(f"No item that may be recommended meets the condition: {where}")
+    if excluded_items:
+        ids = ids.filter(pc.invert(pc.is_in(ids, excluded_items)))
+        if not len(ids):
+            raise RecommenderError("--exclude leaves no item to recommend.")
+    return ids
+
+
+def _meeting(items: pa.Table, where: str) -> pa.ChunkedArray:
+    # With no access to files, a run still depends only on the files that it names.
+    with offline_connection(local_files=False) as connection:
+        try:
+            connection.register("items", items)
+            meeting = connection.table("items").filter(duckdb.SQLExpression(where)).select("item_id")
+            return meeting.to_arrow_table()["item_id"]
+        except duckdb.Error as error:
+            raise RecommenderError(
+                f"The condition cannot be used: {where}\n{plain_message(error)}\n"
+                f"The columns of items are: {', '.join(items.column_names)}."
+            ) from None

@@ -109,7 +109,8 @@ def _write(tables: Iterable[pa.Table], path: Path) -> None:
     # Hidden until complete, so that a run watching the folder never reads half a file.
     partial = path.with_name(f".{os.getpid()}.{path.name.lower()}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.parent.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
         with pa.output_stream(partial) as stream, _writer(stream, first.schema, delimiter) as writer:
             for table in chain([first], rest):
                 writer.write_table(table)

@@ -1,0 +1,33 @@
+"""Rating files in; accuracy reports, predicted ratings and top-N lists out.
+
+Names load on first use, so that a quick command pays for no import that it does not need.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from recommender.models.registry import MODELS as _MODELS
+
+_EXPORTS = {
+    "Ratings": "ratings.Ratings",
+    "RecommenderError": "errors.RecommenderError",
+    "folds": "splitting.folds",
+    "load": "api.load",
+    "open": "warehouse.published.open_warehouse",
+    "read_ratings": "readers.ratings.read_ratings",
+    "split": "splitting.split",
+}
+_MODEL_NAMES = {place.partition(".")[2]: name for name, place in _MODELS.items()}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODEL_NAMES:
+        return import_module("recommender.api").estimator_class(_MODEL_NAMES[name])
+    if name in _EXPORTS:
+        module, _, attribute = _EXPORTS[name].rpartition(".")
+        return getattr(import_module(f"recommender.{module}"), attribute)
+    raise AttributeError(f"module 'recommender' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_EXPORTS, *_MODEL_NAMES])

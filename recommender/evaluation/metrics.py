@@ -1,0 +1,57 @@
+"""How good predictions and lists are, kept per user so that two models can be compared user by user."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recommender.ids import UNKNOWN
+from recommender.kernels.arrays import Array, Floats
+from recommender.ratings import Ratings
+from recommender.scoring.recommender import Recommender
+
+LIST_LENGTH = 10
+MOST_RANKED_USERS = 10_000
+
+
+def rmse(errors: Array) -> float:
+    return float(np.sqrt(np.square(errors).mean()))
+
+
+def prediction_errors(recommender: Recommender, ratings: Ratings) -> Floats:
+    """Each rating minus its clipped prediction."""
+    return ratings.values - recommender.clip(recommender.unclipped(*ratings.indices_in(recommender.ratings)))
+
+
+class ListQuality(NamedTuple):
+    """Per sampled user, but for `coverage`: the share of the catalogue that is in somebody's list."""
+
+    ndcg: Floats
+    recall: Floats
+    precision: Floats
+    coverage: float
+
+
+def list_quality(recommender: Recommender, test: Ratings, liked: float, seed: int) -> ListQuality:
+    """Top-10 lists against the test ratings of `liked` or more, for a sample of the users who have any.
+
+    Every item that the user has not rated in train is a candidate. A liked item that train lacks counts as missed.
+    """
+    is_liked = test.values >= liked
+    n_liked = test.by_user.sums(is_liked).astype(np.int64)
+    eligible = np.flatnonzero(n_liked)
+    sample = np.sort(eligible[np.argsort(test.users.hashes(seed + 2)[eligible])[:MOST_RANKED_USERS]])
+    known = recommender.ratings
+    items = recommender.lists(known.users.indices(test.users.take(sample)), LIST_LENGTH).items
+    test_items = np.append(test.items.indices(known.items.text), UNKNOWN)[items]
+    # The test ratings are sorted by user and item, so their keys are too.
+    liked_keys = test.user_index[is_liked].astype(np.int64) << 32 | test.item_index[is_liked]
+    listed_keys = sample[:, None] << 32 | test_items
+    hits = liked_keys.take(np.searchsorted(liked_keys, listed_keys), mode="clip") == listed_keys
+    discounts = 1 / np.log2(np.arange(LIST_LENGTH) + 2)
+    ideal = discounts.cumsum()[np.minimum(n_liked[sample], LIST_LENGTH) - 1]
+    return ListQuality(
+        (hits * discounts[: hits.shape[1]]).sum(axis=1) / ideal,
+        hits.sum(axis=1) / n_liked[sample],
+        hits.sum(axis=1) / LIST_LENGTH,
+        len(np.unique(items[items != UNKNOWN])) / known.n_items,
+    )

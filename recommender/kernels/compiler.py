@@ -1,0 +1,44 @@
+"""The one way that a loop is compiled."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reordering sums lets loops vectorize. NaN and infinity keep their meaning, unlike under full fastmath.
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache on disk. It releases the GIL, so `threads.in_parallel` can spread it."""
+    return cast(Function, numba.njit(function, nogil=True, cache=True, fastmath=_FAST_MATH, error_model="numpy"))
+
+
+def inlined(function: Function) -> Function:
+    """A piece of a kernel's inner loop, pasted into its callers."""
+    return cast(Function, numba.njit(function, inline="always", fastmath=_FAST_MATH, error_model="numpy"))
+
+
+@cache
+def _announce(module: str) -> None:
+    logging.getLogger("recommender").info("Compiling the %s kernels (first use only)", module.rpartition(".")[2])
+
+
+class _CompileAnnouncer(event.Listener):  # type: ignore[misc]
+    """Says why a first run pauses."""
+
+    def on_start(self, started: Any) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith(__name__.rpartition(".")[0]):
+            _announce(module)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileAnnouncer())

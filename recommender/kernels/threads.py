@@ -1,0 +1,101 @@
+"""Spreads kernels over a thread pool.
+
+Numba's own `parallel=True` can abort the process when two threads use it, and Prefect runs tasks on threads.
+No result may depend on which thread takes which job.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from recommender.errors import RecommenderError
+from recommender.kernels.arrays import Array
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_SMALLEST_SHARE = 20_000  # below this much work, waking a thread costs more than it saves
+_SHARES_PER_THREAD = 4
+_worker = threading.local()
+
+
+def thread_count() -> int:
+    """RECOMMENDER_THREADS, or else the number of cores that this process may use."""
+    if asked := os.environ.get("RECOMMENDER_THREADS"):
+        if not asked.isdecimal() or int(asked) < 1:
+            raise RecommenderError(f"RECOMMENDER_THREADS must be a whole number from 1 up, not {asked!r}.")
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(size: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(size, "recommender", initializer=lambda: setattr(_worker, "busy", True))
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool but not its threads
+
+
+def in_parallel(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+    """`function` of each job, in the jobs' order. Inside another parallel job it runs on that job's thread."""
+    jobs = list(jobs)
+    if len(jobs) < 2 or thread_count() == 1 or getattr(_worker, "busy", False):
+        return [function(job) for job in jobs]
+    return list(_pool(thread_count()).map(function, jobs))
+
+
+def over_rows(function: Callable[[int, int], Result], work: Array) -> list[Result]:
+    """`function(start, stop)` over row ranges of about equal work.
+
+    `work` is cumulative and starts at 0, like a sparse matrix's `indptr`. The ranges vary with the number of threads,
+    so rows must be independent: never add floats across the results.
+    """
+    shares = _shares(work[-1])
+    cuts = np.searchsorted(work, np.arange(1, shares) * (work[-1] / shares)).tolist()
+    return in_parallel(lambda span: function(*span), pairwise(sorted({0, *cuts, len(work) - 1})))
+
+
+def over_range(function: Callable[[int, int], Result], length: int, cost: int = 1) -> list[Result]:
+    """`over_rows` for `length` rows that each take `cost` work."""
+    shares = _shares(length * cost)
+    cuts = sorted({length * share // shares for share in range(shares + 1)})
+    return in_parallel(lambda span: function(*span), pairwise(cuts))
+
+
+def _shares(work: float) -> int:
+    return int(max(1, min(work // _SMALLEST_SHARE, thread_count() * _SHARES_PER_THREAD)))
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while anyone is inside: its threads would fight ours and change the rounding."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._limit = ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.close()
+
+
+_libraries = cache(ThreadpoolController)
+serial_blas = _SerialBlas()

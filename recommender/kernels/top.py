@@ -1,0 +1,73 @@
+"""Keeps each row's best few columns while blocks of scores stream past.
+
+A row's best are a min-heap of 64-bit keys: the score's bits, made sortable, above the column's priority in a tie.
+"""
+
+import numpy as np
+
+from recommender.kernels.arrays import Floats32, Indices, Offsets
+from recommender.kernels.compiler import inlined, kernel
+from recommender.kernels.simd import LANES, any_at_least, load, splat
+
+EMPTY = np.iinfo(np.int64).min
+BARRED = -1
+_MAGNITUDE = 0x7FFFFFFF
+_RUN = 4 * LANES
+
+
+@kernel
+def strike_out(scores: Floats32, rows: Indices, first_column: int, indptr: Offsets, columns: Indices) -> None:
+    """Set to NaN, which never wins, each cell of the block that the sparse matrix holds."""
+    for row in range(len(rows)):
+        for slot in range(indptr[rows[row]], indptr[rows[row] + 1]):
+            column = columns[slot] - first_column
+            if 0 <= column < scores.shape[1]:
+                scores[row, column] = np.nan
+
+
+@kernel
+def keep_best(scores: Floats32, bits: Indices, priority: Indices, heaps: Offsets, floors: Floats32) -> None:
+    """Offer a block to the heaps. `bits` views `scores`. `floors` holds the score that each row's next entry needs."""
+    width = scores.shape[1]
+    floor_bits = floors.view(np.int32)
+    for row in range(len(scores)):
+        heap = heaps[row]
+        for start in range(0, width, _RUN):
+            at, floor = row * width + start, splat(floors[row])
+            if start + _RUN <= width and not (
+                any_at_least(load(scores, at), floor)
+                | any_at_least(load(scores, at + LANES), floor)
+                | any_at_least(load(scores, at + 2 * LANES), floor)
+                | any_at_least(load(scores, at + 3 * LANES), floor)
+            ):
+                continue
+            for column in range(start, min(start + _RUN, width)):
+                if scores[row, column] >= floors[row] and priority[column] != BARRED:
+                    sortable = bits[row, column] if bits[row, column] >= 0 else -(bits[row, column] & _MAGNITUDE)
+                    key = (np.int64(sortable) << 32) | priority[column]
+                    if key > heap[0]:
+                        _replace_smallest(heap, key)
+                        if heap[0] != EMPTY:
+                            smallest = heap[0] >> 32
+                            floor_bits[row] = smallest if smallest >= 0 else -smallest | ~_MAGNITUDE
+
+
+@inlined
+def _replace_smallest(heap: Offsets, key: np.int64) -> None:
+    slot = 0
+    while 2 * slot + 1 < len(heap):
+        child = 2 * slot + 1
+        child += child + 1 < len(heap) and heap[child + 1] < heap[child]
+        if heap[child] >= key:
+            break
+        heap[slot] = heap[child]
+        slot = child
+    heap[slot] = key
+
+
+def unpack(heaps: Offsets) -> tuple[Indices, Floats32]:
+    """Each row's (priorities, scores), best first. A priority is BARRED where the row ran out of columns."""
+    keys = np.sort(heaps, axis=1)[:, ::-1]
+    sortable = (keys >> 32).astype(np.int32)
+    scores = np.copysign(np.abs(sortable).view(np.float32), sortable).astype(np.float32)
+    return np.where(keys == EMPTY, BARRED, keys & _MAGNITUDE).astype(np.int32), scores

@@ -1,0 +1,26 @@
+"""The same list for everyone."""
+
+from typing import Self
+
+import numpy as np
+
+from recommender.kernels.arrays import Floats32, Indices
+from recommender.models.base import FitContext, Model
+from recommender.models.settings import ModelSettings
+
+
+class Popular(Model[ModelSettings]):
+    """Ranks items by how many users liked them. It predicts no rating. Memory: items."""
+
+    name = "popular"
+    likes: Floats32
+
+    def fit(self, context: FitContext) -> None:
+        liked_items = self.train.item_index[self.train.values >= context.liked()]
+        self.likes = np.bincount(liked_items, minlength=self.train.n_items).astype(np.float32)
+
+    def score(self, users: Indices, items: slice) -> Floats32:
+        return np.tile(self.likes[items], (len(users), 1))
+
+    def fold_in(self, original: Self) -> None:
+        """Nothing here depends on the user."""

@@ -1,0 +1,24 @@
+"""Every model, by name. A model's module is imported only when it is asked for."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from recommender.errors import unknown_name
+
+if TYPE_CHECKING:
+    from recommender.models.base import Model
+
+MODELS = {
+    "mean": "baseline.Mean",
+    "baseline": "baseline.Baseline",
+    "popular": "popular.Popular",
+}
+DEFAULT_MODELS = ("baseline", "popular")
+
+
+def model_class(name: str) -> "type[Model[Any]]":
+    if name not in MODELS:
+        raise unknown_name("model", name, MODELS)
+    module, _, class_name = MODELS[name].partition(".")
+    found: type[Model[Any]] = getattr(import_module(f"recommender.models.{module}"), class_name)
+    return found

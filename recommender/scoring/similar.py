@@ -1,0 +1,60 @@
+"""Tables of similar items and similar users."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from recommender.ids import UNKNOWN
+from recommender.kernels.arrays import Floats32, Indices
+from recommender.kernels.overlap import count_shared
+from recommender.kernels.threads import over_rows
+from recommender.models.additive import AdditiveModel
+from recommender.models.base import Model, Neighbors
+from recommender.ratings import Sparse
+from recommender.scoring.lists import best_columns
+
+MOST_CANDIDATES = 20_000  # by factors, neighbours are sought among the most rated, so that the cost stays linear
+
+
+def neighbor_table(model: Model[Any], side: str, n: int) -> pa.Table | None:
+    """The `n` neighbours of each of the "items" or "users": by the model's own similarity, else by its factors."""
+    train = model.train
+    found = model.neighbors(side, n)
+    if found is None and isinstance(model, AdditiveModel) and model.item_factors.size and model.history is train:
+        rows, n_columns = (train.by_item, train.n_users) if side == "items" else (train.by_user, train.n_items)
+        found = _by_cosine(model.side(side)[2], rows, n_columns, n)
+    if found is None:
+        return None
+    ids = train.items if side == "items" else train.users
+    owners, places = np.nonzero(found.indices != UNKNOWN)
+    return pa.table(
+        {
+            f"{side[:-1]}_id": ids.take(owners),
+            "rank": (places + 1).astype(np.int32),
+            "neighbor_id": ids.take(found.indices[owners, places]),
+            "similarity": found.similarity[owners, places].astype(np.float64),
+            "n_common": found.n_common[owners, places],
+        }
+    )
+
+
+def _by_cosine(factors: Floats32, rows: Sparse, n_columns: int, n: int) -> Neighbors:
+    lengths = np.linalg.norm(factors, axis=1, keepdims=True)
+    directions = factors / np.where(lengths > 0, lengths, 1)
+    candidates = np.sort(np.argsort(-rows.counts, kind="stable")[:MOST_CANDIDATES]).astype(np.int32)
+    candidate_columns = np.ascontiguousarray(directions[candidates].T)
+    place_of = np.full(len(factors), UNKNOWN)
+    place_of[candidates] = np.arange(len(candidates))
+
+    def cosines(block: Indices, columns: slice) -> Floats32:
+        scores: Floats32 = directions[block] @ candidate_columns[:, columns]
+        themselves = np.flatnonzero(place_of[block] != UNKNOWN)
+        scores[themselves, place_of[block[themselves]]] = np.nan
+        return scores
+
+    places, similarity = best_columns(cosines, np.arange(len(factors), dtype=np.int32), n, rows.counts[candidates])
+    neighbors = np.where((places != UNKNOWN) & (similarity > 0), candidates[places], np.int32(UNKNOWN))
+    shared = np.zeros(neighbors.shape, np.int32)
+    over_rows(lambda a, b: count_shared(rows.indptr, rows.indices, n_columns, a, b, neighbors, shared), rows.indptr)
+    return Neighbors(neighbors, np.minimum(similarity, 1), shared)

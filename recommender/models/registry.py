@@ -11,9 +11,10 @@ if TYPE_CHECKING:
 MODELS = {
     "mean": "baseline.Mean",
     "baseline": "baseline.Baseline",
+    "als": "als.ALS",
     "popular": "popular.Popular",
 }
-DEFAULT_MODELS = ("baseline", "popular")
+DEFAULT_MODELS = ("als", "baseline", "popular")
 
 
 def model_class(name: str) -> "type[Model[Any]]":

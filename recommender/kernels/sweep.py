@@ -1,0 +1,188 @@
+"""The row sweep that `als`, `nmf` and `bayes` share: with one side's vectors held still, improve the other's.
+
+A vector is its owner's bias followed by its factors, padded with zeros to a multiple of LANES. For each row, the
+vectors that it rated are copied side by side into a buffer, and each coordinate in turn moves to its best value given
+the rest (or, with noise, to a Gibbs draw around it). That costs ratings × factors, where a Gram matrix costs
+ratings × factors².
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recommender.kernels.arrays import Floats32, Indices, Offsets
+from recommender.kernels.compiler import inlined, kernel
+from recommender.kernels.simd import LANES, load, prefetch, splat, store, total, transpose
+from recommender.kernels.threads import over_rows
+
+NONE = np.empty((0, 0), np.float32)
+_STEP = 2 * LANES
+_CACHE_LINE = 16  # in floats
+_ROW_OVERHEAD = 24  # what a row costs before its first rating, in ratings
+
+
+class Rows(NamedTuple):
+    """A sparse matrix of the values to fit."""
+
+    indptr: Offsets
+    indices: Indices
+    targets: Floats32
+
+
+class Penalty(NamedTuple):
+    """Row r minimizes  trust[r] × Σ weight × error²  +  Σ_k precision[k] × stiffness[r] × (x[k] − mean[r, k])².
+
+    `precision` has an entry for the bias and for each factor in use. `stiffness` does not apply to the bias.
+    """
+
+    precision: Floats32
+    stiffness: Floats32
+    trust: Floats32
+    mean: Floats32 = NONE  # zero
+
+
+def blank_vectors(n: int, factors: int) -> Floats32:
+    """Zeroed vectors that start on a cache line."""
+    width = -(-(factors + 1) // LANES) * LANES
+    memory = np.zeros(n * width + _CACHE_LINE, np.float32)
+    skip = -memory.ctypes.data // memory.itemsize % _CACHE_LINE
+    return memory[skip : skip + n * width].reshape(n, width)
+
+
+def sweep(
+    rows: Rows,
+    own: Floats32,
+    other: Floats32,
+    penalty: Penalty,
+    *,
+    other_weight: Floats32 | None = None,
+    noise: Floats32 = NONE,
+    non_negative: bool = False,
+    passes: int = 1,
+) -> Floats32:
+    """Update `own` in place, so that own bias + other bias + own factors · other factors fits the targets.
+
+    `noise` holds a standard normal for each entry of `own`. Returns each row's weighted squared error.
+    """
+    roots = np.ones(len(other), np.float32) if other_weight is None else np.sqrt(other_weight)
+    errors = np.empty(len(own), np.float32)
+    floor = np.float32(0 if non_negative else -np.inf)
+    work = rows.indptr + _ROW_OVERHEAD * np.arange(len(rows.indptr))
+    over_rows(lambda a, b: _sweep_rows(*rows, own, other, roots, *penalty, noise, floor, passes, errors, a, b), work)
+    return errors
+
+
+@kernel
+def _sweep_rows(
+    indptr: Offsets,
+    indices: Indices,
+    targets: Floats32,
+    own: Floats32,
+    other: Floats32,
+    roots: Floats32,
+    precision: Floats32,
+    stiffness: Floats32,
+    trust: Floats32,
+    mean: Floats32,
+    noise: Floats32,
+    floor: np.float32,
+    passes: int,
+    errors: Floats32,
+    start: int,
+    stop: int,
+) -> None:
+    width, used, zero = own.shape[1], len(precision), np.float32(0)
+    longest = 0
+    for row in range(start, stop):
+        longest = max(longest, indptr[row + 1] - indptr[row])
+    # Line 0 holds the residuals, and line k + 1 the rated vectors' coordinate k.
+    memory = np.empty((width + 1) * (longest + 2 * _STEP) + _CACHE_LINE, np.float32)
+    lines = memory[-np.int64(memory.ctypes.data) // 4 % _CACHE_LINE :]
+    for row in range(start, stop):
+        count = indptr[row + 1] - indptr[row]
+        length = (count + _STEP - 1) // _STEP * _STEP
+        stride = length | _STEP  # an odd number of cache lines, so that the lines do not evict each other
+        _gather(indices, targets, indptr[row], count, length, stride, other, roots, own[row], lines)
+        moved, moved_line = zero, stride
+        for _ in range(passes):
+            for k in range(used):
+                pull, curvature = _step(lines, length, moved, moved_line, (k + 1) * stride)
+                prior = precision[k] * stiffness[row] if k else precision[0]
+                centre = mean[row, k] if len(mean) else zero
+                certainty = trust[row] * curvature + prior
+                value = own[row, k]
+                if certainty > 0:
+                    value += (trust[row] * pull + prior * (centre - value)) / certainty
+                    if len(noise):
+                        value += noise[row, k] / np.sqrt(certainty)
+                if k and value < floor:
+                    value = floor
+                moved, moved_line = value - own[row, k], (k + 1) * stride
+                own[row, k] = value
+        errors[row] = _step(lines, length, moved, moved_line, 0)[0]
+
+
+@inlined
+def _gather(
+    indices: Indices,
+    targets: Floats32,
+    first: int,
+    count: int,
+    length: int,
+    stride: int,
+    other: Floats32,
+    roots: Floats32,
+    vector: Floats32,
+    lines: Floats32,
+) -> None:
+    """Fill `lines` for one row, with everything scaled by the root of its rating's weight and padded with zeros."""
+    width, last = other.shape[1], len(indices) - 1
+    for slot in range(count):
+        lines[np.uint64(slot)] = targets[np.uint64(first + slot)]
+        lines[np.uint64(stride + slot)] = roots[np.uint32(indices[np.uint64(first + slot)])]
+    for slot in range(count, length):
+        lines[slot] = lines[stride + slot] = 0
+    for slot in range(0, length, LANES):
+        at = first + slot
+        for lane in range(_STEP, _STEP + LANES):
+            ahead = indices[np.uint64(min(at + lane, last))] * width
+            for offset in range(0, width, _CACHE_LINE):
+                prefetch(other, ahead + offset)
+        # Slots past the row's end read some other row's vector, which their zero root then wipes out.
+        a, b = indices[np.uint64(min(at, last))] * width, indices[np.uint64(min(at + 1, last))] * width
+        c, d = indices[np.uint64(min(at + 2, last))] * width, indices[np.uint64(min(at + 3, last))] * width
+        e, f = indices[np.uint64(min(at + 4, last))] * width, indices[np.uint64(min(at + 5, last))] * width
+        g, h = indices[np.uint64(min(at + 6, last))] * width, indices[np.uint64(min(at + 7, last))] * width
+        root = load(lines, stride + slot)
+        residual = root * load(lines, slot)
+        for k in range(0, width, LANES):
+            low = load(other, a + k), load(other, b + k), load(other, c + k), load(other, d + k)
+            high = load(other, e + k), load(other, f + k), load(other, g + k), load(other, h + k)
+            columns = transpose(low + high)
+            leading = root * columns[0]
+            if k == 0:  # their bias is a known offset, and this row's own bias multiplies a one
+                residual, leading = residual - leading, root
+            store(lines, (k + 1) * stride + slot, leading)
+            fitted = leading * splat(vector[np.uint64(k)])
+            for lane in range(1, LANES):
+                column = root * columns[lane]
+                store(lines, (k + lane + 1) * stride + slot, column)
+                fitted = fitted + column * splat(vector[np.uint64(k + lane)])
+            residual = residual - fitted
+        store(lines, slot, residual)
+
+
+@inlined
+def _step(lines: Floats32, length: int, moved: np.float32, moved_line: int, line: int) -> tuple[float, float]:
+    """Take the last coordinate's move out of the residuals; return the next line's (line · residuals, line · line)."""
+    change = splat(moved)
+    pull = more_pull = curvature = more_curvature = splat(0)
+    for slot in range(0, length, _STEP):
+        residual = load(lines, slot) - change * load(lines, moved_line + slot)
+        more_residual = load(lines, slot + LANES) - change * load(lines, moved_line + slot + LANES)
+        store(lines, slot, residual)
+        store(lines, slot + LANES, more_residual)
+        column, more_column = load(lines, line + slot), load(lines, line + slot + LANES)
+        pull, more_pull = pull + column * residual, more_pull + more_column * more_residual
+        curvature, more_curvature = curvature + column * column, more_curvature + more_column * more_column
+    return total(pull + more_pull), total(curvature + more_curvature)

@@ -1,38 +1,107 @@
-"""The SQL catalog of one run: a view for each table, and the macros."""
+"""The SQL catalog of one run: a view for each table, and the macros.
+
+DuckDB 1.4 cannot read a `with` clause that 2.0 has stored, so the views and macros use subqueries.
+"""
 
 import glob
+from itertools import takewhile
 from pathlib import Path
 
 import duckdb
 
-from recommender.warehouse.layout import CATALOG_FILE
-from recommender.warehouse.schema import HISTORY_TABLES, TABLES, Table
+from recommender.sql import statement
+from recommender.warehouse.layout import CATALOG_FILE, Warehouse
+from recommender.warehouse.schema import HISTORY_TABLES, IN_PLACE, KEPT_RECOMMENDATIONS, TABLES, Table
+
+# Each after those that it calls.
+_MACROS = (
+    "strength",
+    "ratings_of",
+    "bias_of",
+    "rating_weights",
+    "prediction_terms",
+    "unpublished_items",
+    "predict",
+    "recommend",
+    "similar_to",
+    "explain_prediction",
+)
 
 
-def write_catalog(run_folder: Path, final_folder: Path, file_name: str = CATALOG_FILE) -> None:
-    """Write the catalog of the tables in `run_folder`, to be read once that folder is `final_folder`."""
-    # Without the setting, 1.x clients cannot open the file.
-    with duckdb.connect(run_folder / file_name, config={"storage_compatibility_version": "v1.0.0"}) as connection:
+def write_catalog(run_folder: Path, final_folder: Path, file: Path | None = None) -> None:
+    """Write the catalog of the tables in `run_folder`, to be read once that folder has become `final_folder`."""
+    warehouse, run_id = Warehouse(final_folder.parents[1]), final_folder.name
+    places = (warehouse.root, warehouse.current_link, warehouse.runs_folder / run_id)
+    config: dict[str, str | bool | int | float | list[str]] = {"storage_compatibility_version": "v1.0.0"}  # for 1.x
+    with duckdb.connect(file or run_folder / CATALOG_FILE, config=config) as connection:
         connection.begin()
-        # DuckDB reads a view's file when the view is made, so the views name it through macros that change afterwards.
-        _locate(connection, run_folder, final_folder)
-        for table in TABLES.values():
-            _create_view(connection, table)
-        _locate(connection, final_folder, final_folder)
+        listed = ", ".join(literal(str(place / CATALOG_FILE)) for place in places)
+        connection.execute(f"create macro catalog_places() as [{listed}]")
+        _create_view(connection, IN_PLACE, statement("views/in_place"))
+        # DuckDB reads a view's files when it makes the view, so their final place can be named only afterwards.
+        folder_now = glob.escape(str(run_folder.resolve()))
+        _locate(connection, warehouse, folder_now, folder_now)
+        _define(connection, run_id, guard="(select ok from in_place)")
+        _locate_published(connection, warehouse, run_id)
         connection.commit()
 
 
-def _locate(connection: duckdb.DuckDBPyConnection, run_folder: Path, final_folder: Path) -> None:
-    places = {"run_file": run_folder.resolve(), "history_file": final_folder.resolve().parents[1] / "history"}
-    for macro, folder in places.items():
-        prefix = _literal(glob.escape(f"{folder}/"))
-        connection.execute(f"create or replace macro {macro}(name) as {prefix} || name || '.parquet'")
+def load_catalog(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse, run_id: str) -> None:
+    """Define the same views and macros in `connection`, over the files where they are now."""
+    _locate_published(connection, warehouse, run_id)
+    _define(connection, run_id, guard="true")
 
 
-def _create_view(connection: duckdb.DuckDBPyConnection, table: Table) -> None:
-    file = f"{'history_file' if table.name in HISTORY_TABLES else 'run_file'}('{table.name}')"
-    connection.execute(f"create view {table.name} as from read_parquet({file}, hive_partitioning = false)")
-
-
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
+    """`text` as a SQL string, for the statements that take no parameters."""
     return "'" + text.replace("'", "''") + "'"
+
+
+def _locate_published(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse, run_id: str) -> None:
+    runs = glob.escape(str(warehouse.runs_folder))
+    _locate(connection, warehouse, f"{runs}/{run_id}", f"{runs}/*")
+
+
+def _locate(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse, this_run: str, every_run: str) -> None:
+    history = glob.escape(str(warehouse.history_folder))
+    for macro, pattern in {"run_file": this_run, "every_run_file": every_run, "history_file": history}.items():
+        connection.execute(f"create or replace macro {macro}(name) as {literal(pattern + '/')} || name || '.parquet'")
+
+
+def _define(connection: duckdb.DuckDBPyConnection, run_id: str, guard: str) -> None:
+    for name, table in TABLES.items():
+        file = f"{'history_file' if name in HISTORY_TABLES else 'run_file'}('{name}')"
+        # A folder named like year=2027 must not add a column.
+        _create_view(connection, table, f"select * from read_parquet({file}, hive_partitioning = false) where {guard}")
+    _create_view(connection, KEPT_RECOMMENDATIONS, f"{statement('views/kept_recommendations')} where {guard}")
+    _create_constants(connection, run_id)
+    for kind in ("user", "item"):
+        _create_macro(connection, f"find_{kind}", statement("macros/find_id").replace("{kind}", kind))
+    for name in _MACROS:
+        _create_macro(connection, name, statement(f"macros/{name}"))
+
+
+def _create_view(connection: duckdb.DuckDBPyConnection, table: Table, query: str) -> None:
+    connection.execute(f"create view {table.name} as {query}")
+    comments = {column.name: column.comment for column in table.columns}
+    if table.attribute_comment:
+        comments = dict.fromkeys(connection.view(table.name).columns, table.attribute_comment) | comments
+    statements = [f"comment on view {table.name} is {literal(table.comment)}"] + [
+        f"""comment on column {table.name}."{name.replace('"', '""')}" is {literal(comment)}"""
+        for name, comment in comments.items()
+    ]
+    connection.execute(";".join(statements))
+
+
+def _create_constants(connection: duckdb.DuckDBPyConnection, run_id: str) -> None:
+    """Facts about the run, as constants: with them DuckDB drops the parts of a macro that this run has no use for."""
+    facts = connection.sql(statement("views/macro_constants"))
+    constants = dict(zip(facts.columns, facts.fetchall()[0], strict=True)) | {"this_run": literal(run_id)}
+    for name, value in constants.items():
+        connection.execute(f"create macro {name}() as {value}")
+
+
+def _create_macro(connection: duckdb.DuckDBPyConnection, name: str, text: str) -> None:
+    comment = " ".join(line[3:] for line in takewhile(lambda line: line.startswith("-- "), text.splitlines()))
+    kind = "macro table" if " as table\n" in text else "macro"
+    connection.execute(f"{text}; comment on {kind} {name} is {literal(comment)}")

@@ -1,22 +1,18 @@
 """The tables that come from the fitted recommender itself: the data, and what the SQL macros compute with."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recommender.kernels.arrays import Floats, Floats32
+from recommender.evaluation.trainer import Recipe, Trainer
+from recommender.kernels.arrays import Floats, Floats32, Offsets
 from recommender.models.additive import Terms
-from recommender.models.base import FitContext
-from recommender.models.baseline import Baseline, BaselineSettings
 from recommender.ratings import Ratings
+from recommender.scoring.recommender import Recommender
 from recommender.warehouse.listings import item_table, user_table
 from recommender.warehouse.tables import GROUP_ROWS, write_table
-
-if TYPE_CHECKING:
-    from recommender.scoring.recommender import Recommender
 
 
 def write_data_tables(
@@ -34,7 +30,7 @@ def write_data_tables(
     write_table(run_folder, "ratings", (ratings.to_table(start, start + GROUP_ROWS) for start in starts))
 
 
-def write_macro_tables(run_folder: Path, recommender: "Recommender", allowed_items: pa.Array | None, top: int) -> None:
+def write_macro_tables(run_folder: Path, recommender: Recommender, allowed_items: pa.Array | None, top: int) -> None:
     """Write `popular_items`, `user_terms`, `item_terms` and `scoring`."""
     ratings, intervals, own_terms = recommender.ratings, recommender.intervals, recommender.terms()
     terms = own_terms or _baseline_terms(ratings)
@@ -42,8 +38,8 @@ def write_macro_tables(run_folder: Path, recommender: "Recommender", allowed_ite
     if allowed_items is not None:
         popular = popular.filter(pc.is_in(popular["item_id"], allowed_items))
     write_table(run_folder, "popular_items", popular.append_column("rank", pa.array(np.arange(1, len(popular) + 1))))
-    user_terms = _term_columns(terms.user_bias, terms.user_factors, intervals.user_width)
-    item_terms = _term_columns(terms.item_bias, terms.item_factors, intervals.item_width)
+    user_terms = _term_columns(ratings.by_user.counts, terms.user_bias, terms.user_factors, intervals.user_width)
+    item_terms = _term_columns(ratings.item_counts, terms.item_bias, terms.item_factors, intervals.item_width)
     write_table(run_folder, "user_terms", pa.table({"user_id": ratings.users.text, **user_terms}))
     write_table(run_folder, "item_terms", pa.table({"item_id": ratings.items.text, **item_terms}))
     constants = {
@@ -64,14 +60,13 @@ def write_macro_tables(run_folder: Path, recommender: "Recommender", allowed_ite
 
 def _baseline_terms(ratings: Ratings) -> Terms:
     """Biases to explain a predictor that has none of its own: what they leave of its prediction is the taste."""
-    baseline = Baseline(BaselineSettings(), ratings, {})
-    baseline.fit(FitContext(0, ratings.mean, progress=lambda _: None, validation=lambda: None, previous=None))
-    terms = baseline.terms()
+    trainer = Trainer(ratings, Recipe({}))
+    terms = trainer.recommender(trainer.fit("baseline")).terms()
     assert terms is not None
     return terms
 
 
-def _term_columns(bias: Floats, factors: Floats32, width: Floats) -> dict[str, pa.Array]:
+def _term_columns(counts: Offsets, bias: Floats, factors: Floats32, width: Floats) -> dict[str, pa.Array]:
     n_rows, n_factors = factors.shape
     vectors = pa.FixedSizeListArray.from_arrays(pa.array(factors.ravel()), n_factors) if n_factors else pa.nulls(n_rows)
-    return {"bias": pa.array(bias), "factors": vectors, "width": pa.array(width[:-1])}
+    return {"n_ratings": pa.array(counts), "bias": pa.array(bias), "factors": vectors, "width": pa.array(width[:-1])}

@@ -48,6 +48,7 @@ PATH = Column("path", "VARCHAR", "The file's path.")
 RUN_ID = Column("run_id", "VARCHAR", "The run's name, and that of its folder.")
 STARTED_AT = Column("started_at", "TIMESTAMPTZ", "When the run started.")
 STATUS = Column("status", "VARCHAR", "published, held, or publishing while it is being put in place.")
+TERMS = (N_RATINGS, BIAS, FACTORS, WIDTH)
 NEIGHBOR = (
     RANK,
     Column("neighbor_id", "VARCHAR", "The neighbour's id."),
@@ -204,8 +205,8 @@ _PARAMETERS = (
     _table("item_biases", "One row per published model and item.", MODEL, ITEM_ID, BIAS),
     _table("user_factors", "One row per published model and user.", MODEL, USER_ID, FACTORS),
     _table("item_factors", "One row per published model and item.", MODEL, ITEM_ID, FACTORS),
-    _table("user_terms", "One row per user: their part in the macros' sums.", USER_ID, BIAS, FACTORS, WIDTH),
-    _table("item_terms", "One row per item: its part in the macros' sums.", ITEM_ID, BIAS, FACTORS, WIDTH),
+    _table("user_terms", "One row per user: their part in the macros' sums.", USER_ID, *TERMS),
+    _table("item_terms", "One row per item: its part in the macros' sums.", ITEM_ID, *TERMS),
     _table(
         "scoring",
         "One row: the constants that the macros predict with.",
@@ -264,6 +265,22 @@ _HISTORY = (
         N_TEST,
         IS_PREDICTOR,
     ),
+)
+
+# Views with no file of their own.
+KEPT_RECOMMENDATIONS = _table(
+    "kept_recommendations",
+    "One row per kept run, user and rank: the lists of every run that still has its folder, held ones too.",
+    RUN_ID,
+    USER_ID,
+    RANK,
+    ITEM_ID,
+    TITLE,
+)
+IN_PLACE = _table(
+    "in_place",
+    "One row, or an error if this catalog is a copy that still names the original's files.",
+    Column("ok", "BOOLEAN", "Always true."),
 )
 
 RUN_TABLES = {table.name: table for table in (*_RESULTS, *_DATA, *_ACCURACY, *_PARAMETERS, _STAGES)}

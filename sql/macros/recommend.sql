@@ -1,0 +1,40 @@
+-- One row per rank: a user's top n. An unknown user gets the popular list, with cold set and a note.
+create macro recommend(user, n := 10) as table
+select user_id, rank, item_id, title, score, predicted, low, high, cold, note
+from (
+    select
+        recommendations.*,
+        case
+            when asked_n > published_top() and count(*) over () = published_top() and not can_rank()
+                then 'only the top ' || published_top() || ' are published: `recommender recommend -n` makes more'
+        end as note
+    from (select find_user(user) as asked_user, n as asked_n) as asked
+    join recommendations on recommendations.user_id = asked_user and recommendations.rank <= asked_n
+
+    union all by name
+
+    select
+        terms.user_id,
+        terms.item_id,
+        items.title,
+        case when terms.is_known and scoring.ranker <> 'popular' then terms.unclipped else popular.score end as score,
+        terms.predicted,
+        terms.low,
+        terms.high,
+        terms.cold,
+        case when not terms.is_known then 'unknown user: this is the popular list' end as note,
+        cast(
+            case when terms.is_known then published_top() else 0 end + row_number() over (
+                order by
+                    case when terms.is_known and scoring.ranker <> 'popular' then terms.unclipped else popular.score end desc,
+                    items.n_ratings desc,
+                    terms.item_id
+            ) as integer
+        ) as rank
+    from prediction_terms(find_user(user), unpublished_items(find_user(user), n)) as terms
+    join popular_items as popular on popular.item_id = terms.item_id
+    join items on items.item_id = terms.item_id
+    cross join scoring
+)
+where rank <= n
+order by rank

@@ -59,7 +59,7 @@ def planted(users: int, items: int, ratings: int, seed: int = 0) -> Generated:
         drawn = 0
         for favourites, members in _fan_groups(users, rng):
             appeal = catalogue.popularity * (1 + _FAVOURITE_PULL * catalogue.traits[:, favourites].sum(axis=1))
-            by_appeal = np.argsort(-appeal, kind="stable")
+            by_appeal = np.argsort(-appeal)
             cumulative = np.cumsum(appeal[by_appeal])
             for batch in _batches_of(members, counts):
                 item = by_appeal[_distinct_draws(counts[batch], cumulative, rng)]
@@ -157,8 +157,9 @@ def _rate(rater: Indices, item: Indices, favourites: list[int], catalogue: _Item
     bias = rng.normal(0, 0.35, raters)
     noise = _TYPICAL_NOISE * rng.lognormal(0, 0.25, raters)
     match = np.einsum("rt,rt->r", taste.take(rater, axis=0), catalogue.traits.take(item, axis=0))
-    opinion: Reals = _AVERAGE + bias[rater] + catalogue.bias[item] + match
-    return np.clip(np.rint(opinion + noise[rater] * rng.standard_normal(len(rater))), 1, 5)
+    opinion = _AVERAGE + bias[rater] + catalogue.bias[item] + match
+    given: Reals = np.rint(opinion + noise[rater] * rng.standard_normal(len(rater)))
+    return given.clip(1, 5)
 
 
 def _times(rater: Indices, rng: np.random.Generator) -> pa.Array:

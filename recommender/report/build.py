@@ -1,0 +1,83 @@
+"""Puts a run's report together, and writes it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from recommender.report import accuracy, cells, inputs, samples
+from recommender.report.content import Block, Headline, Report, Row, Section
+from recommender.report.markdown import to_markdown
+from recommender.report.page import to_html
+from recommender.report.run_tables import open_tables
+from recommender.scoring.recommender import Recommender
+from recommender.warehouse.layout import MODELS_FOLDER, REPORT_FILE
+from recommender.wording import counted
+
+
+def write_report(
+    run_folder: Path,
+    *,
+    run_id: str,
+    summary: Sequence[str],
+    notes: Sequence[str],
+    verdict: Sequence[str],
+    history: pa.Table,
+    held: str | None = None,
+) -> str:
+    """Write report.html from the run's tables and models, and return the same report as Markdown.
+
+    `summary` says how the sources were read, `verdict` which models were chosen, and `held` why the gate held the run.
+    `history` has run_id, started_at, model and test_rmse.
+    """
+    recommender = Recommender.load(run_folder / MODELS_FOLDER)
+    earlier = [row for row in history.to_pylist() if row["run_id"] != run_id]
+    with open_tables(run_folder) as tables:
+        [overview] = tables.query("overview")
+        ratings_vary = overview["lowest"] < overview["highest"]
+        predictors, rankers = tables.whole("rmse_report"), tables.whole("ranking_report")
+        sample = samples.Sample.of(tables)
+        contents: dict[str, Iterable[Block]] = {
+            "Verdict": [cells.bullets([*verdict, *notes])] if verdict or notes else [],
+            "Leaderboard": accuracy.leaderboard(predictors, ratings_vary=ratings_vary),
+            "Quality of the lists": accuracy.list_quality(rankers),
+            "Earlier runs": accuracy.trend(predictors, earlier) if ratings_vary else [],
+            "Error by segment": accuracy.segments(predictors, tables.whole("segment_report")) if ratings_vary else [],
+            "Ratings and activity": inputs.distributions(tables, overview),
+            "Predictions": samples.heat_map(sample, recommender),
+            "Similar items": samples.similar_pairs(tables),
+            "Sample lists": samples.lists(sample, tables),
+            "Sources": inputs.sources(tables, summary),
+            "Rejected rows": inputs.rejects(tables),
+            "Tuning": accuracy.tuning(tables.whole("tuning_trials")),
+            "Time and memory": inputs.stage_times(tables.whole("stages")),
+        }
+        sections = [Section(title, blocks) for title, content in contents.items() if (blocks := list(content))]
+    headlines = [
+        *_sizes(overview),
+        _chosen("Predictor", recommender.predictor.name, predictors, "test_rmse", "test RMSE"),
+        _chosen("Ranker", recommender.ranker.name, rankers, "ndcg", "NDCG"),
+    ]
+    report = Report("Recommendation report", run_id, list(_alerts(overview, held)), headlines, sections)
+    (run_folder / REPORT_FILE).write_text(to_html(report), encoding="utf-8")
+    return to_markdown(report)
+
+
+def _alerts(overview: Row, held: str | None) -> Iterator[str]:
+    if held:
+        yield f"This run was held back, and did not become the current one. {cells.line(held)}"
+    if overview["lowest"] == overview["highest"]:
+        yield f"Every rating is {overview['lowest']:g}, so RMSE means nothing here. Judge the models by their lists."
+
+
+def _sizes(overview: Row) -> Iterator[Headline]:
+    yield Headline("Ratings", cells.count(overview["n_ratings"]), f"average {cells.rating(overview['mean_rating'])}")
+    yield Headline("Users", cells.count(overview["n_users"]), f"median {counted(overview['typical_user'], 'rating')}")
+    yield Headline(
+        "Rated items", cells.count(overview["n_items"]), f"median {counted(overview['typical_item'], 'rating')}"
+    )
+
+
+def _chosen(role: str, model: str, rows: Sequence[Row], metric: str, metric_name: str) -> Headline:
+    value = next((row[metric] for row in rows if row["model"] == model), None)
+    return Headline(role, model, "not tested" if value is None else f"{metric_name} {cells.figure(value)}")

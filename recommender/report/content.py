@@ -1,0 +1,76 @@
+"""What a report says, apart from how it looks. Every string is plain text: the renderers escape all of it."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+Row = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Subheading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    lines: Sequence[str]
+
+
+class Headline(NamedTuple):
+    label: str
+    value: str
+    detail: str
+
+
+class Column(NamedTuple):
+    heading: str
+    cell: Callable[[Row], str]
+    numeric: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows whose `chosen` is true stand out."""
+
+    columns: Sequence[Column]
+    rows: Sequence[Row]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], columns: Iterable[Column]) -> "Table":
+        """A table without the columns that would be blank."""
+        return cls([column for column in columns if any(column.cell(row) for row in rows)], rows)
+
+
+@dataclass(frozen=True)
+class Chart:
+    description: str
+    svg: bytes
+
+    @property
+    def url(self) -> str:
+        return "data:image/svg+xml;base64," + b64encode(self.svg).decode()
+
+
+Block = Paragraph | Subheading | Bullets | Table | Chart
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    run_id: str
+    alerts: Sequence[str]
+    headlines: Sequence[Headline]
+    sections: Sequence[Section]

@@ -1,0 +1,53 @@
+"""The sections on what went into a run: the ratings, the files and the time."""
+
+from collections.abc import Iterator, Sequence
+
+from recommender.report import cells, charts
+from recommender.report.cells import count, number, path_end, shortened, words
+from recommender.report.content import Block, Chart, Paragraph, Row, Table
+from recommender.report.run_tables import RunTables
+from recommender.wording import counted
+
+_MOST_FILES = 8
+_MOST_REJECTS = 12
+_FILE = words("File", "path", lambda path: shortened(path_end(path)))
+
+
+def distributions(tables: RunTables, overview: Row) -> Iterator[Block]:
+    filled = overview["n_ratings"] / (overview["n_users"] * overview["n_items"])
+    yield Paragraph(
+        f"The ratings run from {overview['lowest']:g} to {overview['highest']:g}, and fill "
+        f"{cells.figure(100 * filled, 2)}% of all pairs of a user and an item."
+    )
+    values = tables.query("rating_counts", lowest=overview["lowest"], highest=overview["highest"])
+    activity = tables.query("activity")
+    by_user, by_item = ([row for row in activity if row["side"] == side] for side in ("users", "items"))
+    yield Chart(
+        "Counts of ratings by value, and of users and items by activity", charts.distributions(values, by_user, by_item)
+    )
+
+
+def sources(tables: RunTables, summary: Sequence[str]) -> Iterator[Block]:
+    if summary:
+        yield cells.bullets(summary)
+    if files := tables.query("largest_sources", n=_MOST_FILES):
+        if files[0]["n_files"] > len(files):
+            yield Paragraph(f"The largest of {counted(files[0]['n_files'], 'file')}; the table sources has them all.")
+        yield Table.of(files, [_FILE, words("Read as", "role"), number("Rows", "n_rows", count)])
+
+
+def rejects(tables: RunTables) -> Iterator[Block]:
+    if not (rows := tables.query("first_rejects", n=_MOST_REJECTS)):
+        yield Paragraph("No row was rejected.")
+        return
+    total = rows[0]["n_rejected"]
+    rest = f" Here are {len(rows)}; the table rejected_rows has them all." if total > len(rows) else ""
+    yield Paragraph(f"{counted(total, 'row')} could not be read.{rest}")
+    yield Table.of(rows, [_FILE, number("Line", "line", str), words("Reason", "reason"), words("Text", "text")])
+
+
+def stage_times(stages: Sequence[Row]) -> Iterator[Block]:
+    if stages:
+        yield Paragraph("The stages before this report was written. Stages that ran side by side share their memory.")
+        memory = number("Peak memory", "peak_memory_mb", "{:,.0f} MB".format)
+        yield Table.of(stages, [words("Stage", "stage"), number("Time", "seconds", cells.duration), memory])

@@ -1,0 +1,29 @@
+"""`recommender promote`"""
+
+from pathlib import Path
+
+from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
+
+from ..output import say
+from ..progress import show_library_log
+
+
+def promote(run: str, /, *, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
+    """Make another run the current one: accept a held run, or roll back to an earlier one.
+
+    Parameters
+    ----------
+    run
+        The run's id, as `recommender status` lists it.
+    warehouse
+        The warehouse's folder.
+    """
+    from recommender.warehouse.publishing import writing
+
+    show_library_log()
+    place, run_id = Warehouse(warehouse), Path(run).name
+    place.run(run_id)  # before the lock, which would make a warehouse of a mistyped folder
+    with writing(place) as writer:
+        earlier = place.current_or_none()
+        writer.promote(run_id)
+    say(f"Run {run_id} is current." + (f" Before, {earlier.name} was." if earlier and earlier.name != run_id else ""))

@@ -1,0 +1,59 @@
+"""`recommender status`"""
+
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from recommender.errors import RecommenderError
+from recommender.warehouse.health import alerts, observed_history
+from recommender.warehouse.history import Attempt
+from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
+
+from ..output import note, print_rows
+
+COLUMNS = ("run_id", "current", "status", "kept", "n_ratings", "predictor", "test_rmse", "ranker")
+UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+RECENT = 15
+
+
+def status(*, max_age: str | None = None, csv: bool = False, warehouse: Path = DEFAULT_WAREHOUSE) -> int:
+    """List the runs, and say which is current.
+
+    The exit status is 1 if the last attempt failed or was held back, or if the sources are too old.
+
+    Parameters
+    ----------
+    max_age
+        How old the newest source file may be, such as 90m, 36h or 2d.
+    csv
+        Print every attempt as CSV, with its start and the reason for a hold or failure.
+    warehouse
+        The warehouse's folder.
+    """
+    limit = None if max_age is None else _duration(max_age)
+    history = observed_history(Warehouse(warehouse))
+    current, kept = history.current(), {folder.name for folder in history.warehouse.runs()}
+
+    def row(attempt: Attempt) -> tuple[object, ...]:
+        figures = (getattr(attempt.figures, name, None) for name in COLUMNS[4:])
+        flags = attempt is current, attempt.run_id in kept
+        is_current, is_kept = flags if csv else ("yes" if flag else "" for flag in flags)
+        return attempt.run_id, is_current, attempt.status, is_kept, *figures
+
+    if csv:
+        rows = [(*row(attempt), attempt.started_at, attempt.reason) for attempt in history.attempts]
+        print_rows((*COLUMNS, "started_at", "reason"), rows, csv)
+    elif history.attempts:
+        older = [attempt for attempt in history.attempts[:-RECENT] if attempt.run_id in kept]
+        print_rows(COLUMNS, map(row, older + history.attempts[-RECENT:]))
+    problems = alerts(history, limit, datetime.now(UTC))
+    for problem in problems:
+        note(problem)
+    return 1 if problems else 0
+
+
+def _duration(text: str) -> timedelta:
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *([a-z]+)", text.strip())
+    if not (match and UNITS.get(match[2][0], "").startswith(match[2])):
+        raise RecommenderError(f"--max-age takes a number and a unit, such as 90m, 36h or 2d, not {text!r}.")
+    return timedelta(**{UNITS[match[2][0]]: float(match[1])})

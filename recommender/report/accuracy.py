@@ -9,6 +9,7 @@ from recommender.report.cells import figure, number, share, span, words
 from recommender.report.content import Block, Chart, Column, Paragraph, Row, Table
 from recommender.wording import counted
 
+_FEW_TEST_RATINGS = 100
 _MOST_RUNS = 60
 _MOST_MODELS = 6
 _MOST_SEGMENTS = 30
@@ -28,12 +29,15 @@ def leaderboard(models: Sequence[Row], *, ratings_vary: bool) -> Iterator[Block]
             "The data was too small to split, so it was fitted whole and accuracy was not measured. "
             "Train RMSE is the error on the very ratings that a model learned from, which flatters it."
         )
-        yield Table.of(models, [model, train_rmse, fit_time])
+        if models:
+            yield Table.of(models, [model, train_rmse, fit_time])
         return
     yield Paragraph(
         f"RMSE is the typical error, in rating points, on the {counted(tested[0]['n_test'], 'rating')} held out for "
         "testing. A gap to the chosen model is beyond noise when, compared user by user, chance does not explain it."
     )
+    if tested[0]["n_test"] < _FEW_TEST_RATINGS:
+        yield Paragraph("With so few test ratings, every figure here is rough.")
     yield Table.of(
         tested,
         [

@@ -11,7 +11,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
@@ -19,8 +18,8 @@ from recommender.report.content import Row
 
 Arguments = ParamSpec("Arguments")
 
-_ACCENT, _MUTED, _INK = "#1d63b8", "#9aa5b1", "#1f2933"
-_OTHER_LINES = ("#d97706", "#0f8b6d", "#9d4edd", "#c2255c", "#5f6b7a")
+_ACCENT, _INK, _GREY, _MUTED, _FAINT = "#1d63b8", "#1f2933", "#5f6b7a", "#9aa5b1", "#eef1f5"
+_OTHER_LINES = ("#d97706", "#0f8b6d", "#9d4edd", "#c2255c", _GREY)
 _WIDTH = 8.6  # inches; the page's column
 _MOST_BARS = 30
 _STYLE: dict[Any, Any] = {
@@ -75,7 +74,7 @@ def rmse_intervals(models: Sequence[Row]) -> Figure:
     axes.set_yticks(range(len(models)), [row["model"] for row in models])
     axes.set(ylim=(len(models) - 0.5, -0.5), xlabel="Test RMSE with its 95% confidence interval (lower is better)")
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.grid(axis="y", color="#eef1f5")
+    axes.grid(axis="y", color=_FAINT)
     return figure
 
 
@@ -150,23 +149,22 @@ def heat_map(
     given: NDArray[np.bool_],
     scale: Sequence[float],
 ) -> Figure:
-    """Users down and items across, with each cell's value written in it; given ratings are boxed."""
+    """Users down and items across, with each cell's value written in it; given ratings have no colour."""
     user_room, item_room = (0.085 * max(map(len, labels)) for labels in (users, items))
-    top, left = 0.3 + 0.6 * item_room, 0.35 + user_room
+    top, left = 0.25 + 0.52 * item_room, 0.35 + user_room
     right = max(0.75 * item_room, _WIDTH - left - 0.8 * len(items))
     figure = _figure(top + 0.3 * len(users) + 0.1, left=left, right=right, top=top, bottom=0.1)
     axes = figure.subplots()
     low, high = scale
     depth = (values - low) / (high - low) if high > low else np.full(values.shape, 0.5)
-    axes.pcolormesh(depth, cmap="Blues", vmin=0, vmax=1.1, edgecolors="white", linewidth=1)
+    shades = np.ma.masked_array(depth, given)
+    axes.pcolormesh(shades, cmap="Blues", vmin=-0.15, vmax=1.1, edgecolors=_FAINT, linewidth=0.8)
     largest = max(abs(low), abs(high))
     decimals = 2 if largest <= 1 else 1 if largest < 100 else 0
     for (row, column), value in np.ndenumerate(values):
-        colour = "white" if depth[row, column] > 0.65 else _INK
+        colour = _GREY if given[row, column] else "white" if depth[row, column] > 0.62 else _INK
         text = f"{value:.3g}" if given[row, column] or largest >= 1e5 else f"{value:.{decimals}f}"
         axes.text(column + 0.5, row + 0.54, text, color=colour, ha="center", va="center", size=9)
-        if given[row, column]:
-            axes.add_artist(Rectangle((column + 0.12, row + 0.14), 0.76, 0.72, fill=False, edgecolor=colour))
     axes.xaxis.tick_top()
     axes.set_xticks(np.arange(len(items)) + 0.5, items, rotation=35, ha="left", rotation_mode="anchor", size=9)
     axes.set_yticks(np.arange(len(users)) + 0.5, users, size=9)

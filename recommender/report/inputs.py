@@ -10,6 +10,7 @@ from recommender.wording import counted
 
 _MOST_FILES = 8
 _MOST_REJECTS = 12
+_MOST_STAGES = 15
 _FILE = words("File", "path", lambda path: shortened(path_end(path)))
 
 
@@ -47,7 +48,14 @@ def rejects(tables: RunTables) -> Iterator[Block]:
 
 
 def stage_times(stages: Sequence[Row]) -> Iterator[Block]:
-    if stages:
-        yield Paragraph("The stages before this report was written. Stages that ran side by side share their memory.")
-        memory = number("Peak memory", "peak_memory_mb", "{:,.0f} MB".format)
-        yield Table.of(stages, [words("Stage", "stage"), number("Time", "seconds", cells.duration), memory])
+    if not stages:
+        return
+    slowest = sorted(stages, key=lambda row: -row["seconds"])[:_MOST_STAGES]
+    which = "The stages" if len(slowest) == len(stages) else f"The slowest {len(slowest)} of the {len(stages)} stages"
+    yield Paragraph(f"{which} that came before this report; the table stages has the rest.")
+    columns = [
+        words("Stage", "stage"),
+        number("Time", "seconds", cells.duration),
+        number("Peak memory", "peak_memory_mb", "{:,.0f} MB".format),
+    ]
+    yield Table.of([row for row in stages if row in slowest], columns)

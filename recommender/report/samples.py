@@ -23,7 +23,7 @@ _WELL_KNOWN_ITEMS = 500
 
 @dataclass(frozen=True)
 class Sample:
-    """Users from the most active down, the most-rated items, and those users' ratings that the report shows."""
+    """Users from the most active down, some well-known items, and those users' ratings that the report shows."""
 
     users: list[Row]
     items: list[Row]
@@ -31,7 +31,7 @@ class Sample:
 
     @classmethod
     def of(cls, tables: RunTables) -> "Sample":
-        users, items = tables.query("sample_users", n=_USERS), tables.query("most_rated_items", n=_ITEMS)
+        users, items = tables.query("sample_users", n=_USERS), tables.query("sample_items", n=_ITEMS)
         ratings = tables.query(
             "sample_ratings", users=_ids(users, "user_id"), items=_ids(items, "item_id"), n=_FAVOURITES
         )
@@ -51,10 +51,10 @@ def heat_map(sample: Sample, recommender: Recommender) -> Iterator[Block]:
         [given.get(pair, guess) for pair, guess in zip(pairs, predicted.to_pylist(), strict=True)], (len(users), -1)
     )
     is_given = np.reshape([pair in given for pair in pairs], values.shape)
-    which_items = "every item" if len(items) == recommender.ratings.n_items else f"the {len(items)} most-rated items"
+    which_items = "every item" if len(items) == recommender.ratings.n_items else f"{len(items)} of the most-rated items"
     yield Paragraph(
         f"What {recommender.predictor.name} predicts for {counted(len(users), 'user')}, the most active first, and "
-        f"{which_items}. Darker is higher. A boxed number is a rating that the user gave."
+        f"{which_items}. Darker is higher. A number on white is a rating that the user gave."
     )
     labels = [shortened(user, 18) for user in users], [shortened(row["title"], 26) for row in sample.items]
     yield Chart(

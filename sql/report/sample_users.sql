@@ -6,7 +6,7 @@ with ranked as (
 ),
 
 wanted as (
-    select greatest(step, floor((select count(*) from ranked) * (step / $n) ** 2)) as place
+    select greatest(step, floor((select count(*) from ranked) * ((step + 1) / ($n + 1)) ** 2)) as place
     from range($n) as steps (step)
 )
 

@@ -22,7 +22,7 @@ _FIRST_NOISE, _LEAST_NOISE = 0.75, 0.1
 class ALSSettings(ModelSettings):
     factors: int = Field(32, ge=1, le=2048, description="Length of each user's and item's vector.")
     epochs: int = Field(10, ge=1, le=100_000, description="Sweeps over all users and all items.")
-    penalty: float = Field(1.45, ge=0, description="Pull of the factors toward zero, relative to the noise.")
+    penalty: float = Field(1.5, ge=0, description="Pull of the factors toward zero, relative to the noise.")
 
 
 A = TypeVar("A", bound=ALSSettings)

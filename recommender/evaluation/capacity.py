@@ -1,0 +1,59 @@
+"""Refuses, before any fit, what this machine cannot hold."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+from recommender.errors import RecommenderError
+from recommender.evaluation.trainer import Recipe
+from recommender.models.registry import model_class
+from recommender.ratings import Shape
+
+_BYTES_PER_RATING = 70  # the ratings, their split and the evaluation, whatever the models
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def memory_limit() -> int:
+    """The machine's or the container's memory. What is free just now would make a run's result vary by the hour."""
+    limits = (Path(path).read_text().strip() for path in _CONTAINER_LIMITS if Path(path).exists())
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdecimal())])
+
+
+def affordable(names: Sequence[str], asked_for: bool, recipe: Recipe, shape: Shape) -> tuple[list[str], list[str]]:
+    """(The models that fit, a note on each that does not). One that was `asked_for` by name raises instead."""
+    limit, base = memory_limit(), _BYTES_PER_RATING * shape.n_ratings
+    if base > limit:
+        raise RecommenderError(
+            f"{shape.n_ratings:,} ratings need about {_size(base)} of memory with any model, and there is "
+            f"{_size(limit)}. Name fewer sources, or use a larger machine."
+        )
+    kept, notes = [], []
+    for name in names:
+        parts = [part for wave in recipe.waves([name]) for part in wave]
+        try:
+            needs = {part: max(model_class(part).memory(one, shape) for one in recipe.grid(part)) for part in parts}
+            if base + sum(needs.values()) > limit:
+                raise RecommenderError(_too_large(name, needs, base, limit))
+            kept.append(name)
+        except RecommenderError as error:
+            if asked_for:
+                raise
+            notes.append(f"Skipped {name}. {error}")
+    return kept, notes
+
+
+def _too_large(name: str, needs: dict[str, int], base: int, limit: int) -> str:
+    largest = max(needs, key=needs.__getitem__)
+    sizes = [
+        f"{largest}.{one}" for one in ("factors", "max_items") if one in model_class(largest).Settings.model_fields
+    ]
+    advice = f"Lower {sizes[0]}, or leave" if sizes else "Leave"
+    return (
+        f"The run would need about {_size(base + sum(needs.values()))} of memory with {name}, and there is "
+        f"{_size(limit)}. {advice} {name} out of --models."
+    )
+
+
+def _size(n_bytes: int) -> str:
+    return f"{n_bytes / 1e9:,.1f} GB"

@@ -1,6 +1,11 @@
 """A DuckDB connection that is fit for SQL that the user typed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import duckdb
+
+from recommender.errors import RecommenderError
 
 
 def offline_connection(*, local_files: bool) -> duckdb.DuckDBPyConnection:
@@ -19,5 +24,10 @@ def offline_connection(*, local_files: bool) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def plain_message(error: duckdb.Error) -> str:
-    return str(error).strip()
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Around SQL whose errors are the user's to fix: they get DuckDB's message, and no traceback."""
+    try:
+        yield
+    except duckdb.Error as error:
+        raise RecommenderError(str(error).strip()) from None

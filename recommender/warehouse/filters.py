@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
 from recommender.ratings import Ratings
-from recommender.warehouse.connection import offline_connection, plain_message
+from recommender.warehouse.connection import offline_connection
 from recommender.warehouse.listings import item_table
 
 
@@ -51,6 +51,6 @@ def _meeting(items: pa.Table, where: str) -> pa.ChunkedArray:
             return meeting.to_arrow_table()["item_id"]
         except duckdb.Error as error:
             raise RecommenderError(
-                f"The condition cannot be used: {where}\n{plain_message(error)}\n"
+                f"The condition cannot be used: {where}\n{str(error).strip()}\n"
                 f"The columns of items are: {', '.join(items.column_names)}."
             ) from None

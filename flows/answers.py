@@ -1,0 +1,85 @@
+"""What the commands that question a run share. Long results are formatted by DuckDB, a column at a time."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from recommender.wording import visible
+
+from .output import WIDEST_PADDING, print_rows
+from .progress import show_library_log
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
+    from recommender.warehouse.questions.open_run import Answer, OpenRun
+
+Count = Annotated[int, Parameter(name=["-n", "--top"])]
+
+_SHORT = 10_000
+_FRACTIONAL = ("float", "double")
+
+
+@contextmanager
+def asking(warehouse: Path) -> Iterator["OpenRun"]:
+    """The current run, with the library's notes shown on standard error."""
+    from recommender.warehouse.connection import plain_errors
+    from recommender.warehouse.questions.open_run import OpenRun
+
+    show_library_log()
+    run = OpenRun(warehouse)
+    with run.connection, plain_errors():
+        yield run
+
+
+def print_answer(answer: "Answer", csv: bool) -> None:
+    """Print every row, or none if the query fails. It is run only once: it may be slow, or vary."""
+    if csv:
+        _print_csv(answer.rows)
+        return
+    answer.cursor.register("unshown", answer.rows)
+    answer.cursor.execute("create or replace temp table shown as from unshown")
+    if len(rows := answer.cursor.table("shown")) <= _SHORT:
+        print_rows(answer.rows.columns, rows.fetchall())
+    else:
+        _print_long_table(rows, answer.rows.columns)
+
+
+def print_filled(rows: "DuckDBPyRelation", headings: dict[str, str]) -> None:
+    """Print some columns of a short result under their headings, without those that are empty."""
+    values = rows.select(*headings).fetchall()
+    filled = [place for place in range(len(headings)) if any(row[place] is not None for row in values)]
+    if values:
+        names = list(headings.values())
+        print_rows([names[place] for place in filled], ([row[place] for place in filled] for row in values))
+
+
+def _print_csv(rows: "DuckDBPyRelation") -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "rows.csv"
+        rows.write_csv(str(file), header=True)
+        with file.open(encoding="utf-8", newline="") as text:
+            shutil.copyfileobj(text, sys.stdout)
+
+
+def _print_long_table(rows: "DuckDBPyRelation", names: list[str]) -> None:
+    cells = [
+        f"printf('%.4f', #{place})" if kind.id in _FRACTIONAL else f"cast(#{place} as varchar)"
+        for place, kind in enumerate(rows.types, 1)
+    ]
+    text = rows.select(", ".join(f"coalesce({cell}, '') as cell_{place}" for place, cell in enumerate(cells)))
+    [longest] = text.aggregate("coalesce(max(length(columns(*))), 0)").fetchall()
+    widths = [min(max(len(name), length), WIDEST_PADDING) for name, length in zip(names, longest, strict=True)]
+    layout = "  ".join(
+        f"{{:{'>' if kind.id in _FRACTIONAL else '<'}{width}}}" for kind, width in zip(rows.types, widths, strict=True)
+    )
+    print(visible(layout.format(*names)), layout.format(*("-" * width for width in widths)), sep="\n")
+    lines = text.select(f"rtrim(format('{layout}', {', '.join(text.columns)}))")
+    while batch := lines.fetchmany(_SHORT):
+        print("\n".join(visible(line) for (line,) in batch))

@@ -17,17 +17,17 @@ def mark_largest(indptr: Offsets, quotas: Offsets, times: Offsets, hashes: Offse
             continue
         keys = hashes[start:stop]
         if len(times):
-            cut = _threshold(times[start:stop], quotas[row])
+            cut = threshold(times[start:stop], quotas[row])
             for slot in range(len(keys)):
                 if times[start + slot] != cut:
                     keys[slot] = _HIGHEST if times[start + slot] > cut else -_HIGHEST
-        cut = _threshold(keys, quotas[row])
+        cut = threshold(keys, quotas[row])
         for slot in range(len(keys)):
             out[start + slot] = keys[slot] >= cut
 
 
 @kernel
-def _threshold(keys: Offsets, quota: int) -> int:
+def threshold(keys: Offsets, quota: int) -> int:
     """A value that exactly `quota` keys reach or, where they tie, the tied value. Counting vectorizes; sorting doesn't."""
     low = high = keys[0]
     for slot in range(len(keys)):

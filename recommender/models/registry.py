@@ -12,6 +12,8 @@ MODELS = {
     "mean": "baseline.Mean",
     "baseline": "baseline.Baseline",
     "als": "als.ALS",
+    "item_knn": "knn.ItemKNN",
+    "user_knn": "knn.UserKNN",
     "popular": "popular.Popular",
 }
 DEFAULT_MODELS = ("als", "baseline", "popular")

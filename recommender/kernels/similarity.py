@@ -1,0 +1,190 @@
+"""Compares rows of a sparse matrix with all of its rows, a few at a time, so that no matrix of results is kept.
+
+Every measure is a function of a few sums over the columns that two rows share. With a and b the two rows' values,
+each sum's term is a polynomial in a and b, so one loop serves them all: a vector holds the sums of several targets.
+
+A result is a 64-bit key, with the float32 weight above the other row's inverted index. Among positive weights, a
+larger key is a stronger neighbour, and a tie goes to the lower index.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Mask, Offsets
+from recommender.kernels.compiler import inlined, kernel
+from recommender.kernels.holdout import threshold
+from recommender.kernels.simd import LANES, load, splat, store
+
+COSINE, CO_RATED_COSINE, PEARSON, MSD, JACCARD, WEIGHTED_SLOPE, SLOPE = range(7)
+MOST_AT_ONCE = LANES // 2
+_INDEX = 0x7FFFFFFF
+_FLAT = 1e-5  # a variance this small beside its sum of squares is float32's rounding
+
+# A term is {(power of a, power of b): coefficient}. Every measure's first sum is the count.
+_ONE, _A, _B, _AA, _AB, _BB = ({powers: 1} for powers in ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)))
+_GAP, _SQUARED_GAP = _A | {(0, 1): -1}, _AA | _BB | {(1, 1): -2}
+_TERMS = {
+    COSINE: (_ONE, _AB),
+    CO_RATED_COSINE: (_ONE, _AB, _AA, _BB),
+    PEARSON: (_ONE, _AB, _AA, _BB, _A, _B, {}, {}),
+    MSD: (_ONE, _SQUARED_GAP),
+    JACCARD: (_ONE, {}),
+    WEIGHTED_SLOPE: (_ONE, _GAP),
+    SLOPE: (_ONE, _GAP),
+}
+
+
+class Rows(NamedTuple):
+    """A compressed sparse matrix, as kernels take it."""
+
+    indptr: Offsets
+    indices: Indices
+    values: Floats32
+
+
+class Measure(NamedTuple):
+    kind: int
+    unit: float  # of the values, in ratings
+    min_overlap: int
+    shrinkage: float
+
+
+def coefficients(kind: int) -> tuple[Floats32, int]:
+    """The measure's terms by power of b, power of a and lane; and how many lanes one target takes."""
+    terms, table = _TERMS[kind], np.zeros((3, 3, LANES), np.float32)
+    for lane in range(LANES):
+        for (of_a, of_b), coefficient in terms[lane % len(terms)].items():
+            table[of_b, of_a, lane] = coefficient
+    return table, len(terms)
+
+
+def unpack(keys: Offsets) -> tuple[Indices, Floats32]:
+    """The other rows and their weights."""
+    return (~keys & _INDEX).astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
+
+
+@inlined
+def row_of(key: np.int64) -> np.uint32:
+    return np.uint32(~key & _INDEX)
+
+
+@inlined
+def weight_of(key: np.int64) -> np.float32:
+    return np.int32(key >> 32).view(np.float32)
+
+
+@kernel
+def compare_rows(
+    targets: Indices,
+    own: Rows,
+    own_sizes: Floats,
+    columns: Rows,
+    sizes: Floats,
+    skip_self: bool,
+    measure: Measure,
+    table: Floats32,
+    width: int,
+    floor: float,
+    most: int,
+    scratch: tuple[Floats32, Mask, Array],
+    out: tuple[Offsets, Offsets, Floats32],
+) -> int:
+    """Compare `own`'s target rows with the rows of the matrix that `columns` holds by column, until `out` is full.
+
+    Returns how many targets are done. `out` is (indptr, keys, extras): each target's `most` strongest weights above
+    `floor`, in no order. An extra is the count of shared columns or, for a slope, the mean of a − b.
+    `scratch` is a row of sums, a flag and an index for each row; the first two are zero before and after.
+    """
+    sums, seen, touched = scratch
+    indptr, keys, extras = out
+    n_rows, at_once = len(sizes), LANES // width
+    cursors = np.empty(MOST_AT_ONCE, np.int64)
+    lanes = np.empty(2 * LANES, np.float32)  # for each lane, whether its target has this column; then its value
+    done = filled = 0
+    while done < len(targets) and done + at_once < len(indptr) and filled + at_once * n_rows <= len(keys):
+        n_targets = min(at_once, len(targets) - done)
+        for place in range(n_targets):
+            cursors[place] = own.indptr[targets[done + place]]
+        n_touched = visits = 0
+        while True:
+            column = _INDEX
+            for place in range(n_targets):
+                if cursors[place] < own.indptr[targets[done + place] + 1]:
+                    column = min(column, own.indices[cursors[place]])
+            if column == _INDEX:
+                break
+            store(lanes, 0, splat(np.float32(0)))
+            store(lanes, LANES, splat(np.float32(0)))
+            for place in range(n_targets):
+                cursor = cursors[place]
+                if cursor < own.indptr[targets[done + place] + 1] and own.indices[cursor] == column:
+                    cursors[place] += 1
+                    for lane in range(place * width, (place + 1) * width):
+                        lanes[lane], lanes[LANES + lane] = 1, own.values[cursor]
+            has, a = load(lanes, 0), load(lanes, LANES)
+            constant = has * load(table, 0) + a * (load(table, LANES) + a * load(table, 2 * LANES))
+            linear = has * load(table, 3 * LANES) + a * load(table, 4 * LANES)
+            square = has * load(table, 6 * LANES)
+            start, stop = np.uint64(columns.indptr[column]), np.uint64(columns.indptr[column + 1])
+            for slot in range(start, stop):
+                at, b = np.int64(columns.indices[slot]) * LANES, splat(columns.values[slot])
+                store(sums, at, load(sums, at) + (constant + b * (linear + b * square)))
+            visits += np.int64(stop - start)
+            if visits < n_rows:  # beyond that, it is quicker to look at every row
+                for slot in range(start, stop):
+                    row = np.uint32(columns.indices[slot])
+                    touched[n_touched] = row
+                    n_touched += not seen[row]
+                    seen[row] = True
+        if visits >= n_rows:
+            n_touched = n_rows
+            for every in range(n_rows):
+                touched[every] = every
+        for place in range(n_targets):
+            target, first = targets[done], filled
+            if skip_self:
+                sums[target, place * width] = 0
+            for visit in range(n_touched):
+                row = touched[visit]
+                weight, extra = _measured(measure, sums, row, np.uint64(place * width), own_sizes[target], sizes[row])
+                keys[np.uint64(filled)] = np.int64(np.float32(weight).view(np.int32)) << 32 | _INDEX - np.int64(row)
+                extras[np.uint64(filled)] = extra
+                filled += (weight > floor) & (sums[row, np.uint64(place * width)] >= measure.min_overlap)
+            if filled - first > most:
+                cut, last, filled = threshold(keys[first:filled], most), filled, first
+                for entry in range(np.uint64(first), np.uint64(last)):
+                    if keys[entry] >= cut:
+                        keys[filled], extras[filled] = keys[entry], extras[entry]
+                        filled += 1
+            done += 1
+            indptr[done] = filled
+        for visit in range(n_touched):
+            store(sums, np.int64(touched[visit]) * LANES, splat(np.float32(0)))
+            seen[touched[visit]] = False
+    return done
+
+
+@inlined
+def _measured(
+    measure: Measure, sums: Floats32, row: np.uint32, lane: np.uint64, own_size: float, size: float
+) -> tuple[float, float]:
+    """(weight, extra). The weight is NaN where the measure is undefined."""
+    n, first = np.float64(sums[row, lane]), np.float64(sums[row, lane + np.uint64(1)])
+    if measure.kind >= WEIGHTED_SLOPE:
+        return (n if measure.kind == WEIGHTED_SLOPE else 1.0), measure.unit * first / n
+    if measure.kind == COSINE:
+        weight = first * own_size * size
+    elif measure.kind == JACCARD:
+        weight = n / (own_size + size - n)
+    elif measure.kind == MSD:
+        weight = n / (n + measure.unit * measure.unit * max(first, 0.0))
+    else:
+        aa, bb = np.float64(sums[row, lane + np.uint64(2)]), np.float64(sums[row, lane + np.uint64(3)])
+        product = aa * bb
+        if measure.kind == PEARSON:
+            a, b = np.float64(sums[row, 4]), np.float64(sums[row, 5])
+            first, a_spread, b_spread = n * first - a * b, n * aa - a * a, n * bb - b * b
+            product = a_spread * b_spread if a_spread > _FLAT * n * aa and b_spread > _FLAT * n * bb else 0.0
+        weight = first / np.sqrt(product) if product > 0 else np.nan
+    return (weight * (n - 1) / (n - 1 + measure.shrinkage) if measure.shrinkage else weight), n

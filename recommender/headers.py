@@ -10,6 +10,8 @@ from recommender.errors import unknown_name
 
 Role = Literal["user", "item", "rating", "time"]
 ROLES: tuple[Role, ...] = ("user", "item", "rating", "time")
+# A header with less doubt than this, such as "movieId" or "rating", is not also somebody's name or a title.
+SURE = 10
 
 # Each role's words, in tiers from the surest to the least sure.
 _WORDS: dict[Role, tuple[str, ...]] = {
@@ -22,10 +24,10 @@ _WORDS: dict[Role, tuple[str, ...]] = {
     ),
     "item": (
         "item iid",
-        "movie film product prod book isbn asin parentasin sku song track album anime game joke business restaurant "
+        "movie film product prod book isbn asin sku song track album anime game joke business restaurant "
         "hotel recipe beer wine course show series video article app place venue listing perfume dish podcast "
         "artikel produkt produit livre producto produto pelicula filme libro prodotto товар фильм 商品 电影",
-        "title titel titre titulo titolo artist content object work programme program imdb tmdb tconst const",
+        "title titel titre titulo titolo artist content object work program parentasin imdb tmdb tconst const",
     ),
     "rating": (
         "rating",
@@ -77,8 +79,8 @@ def _doubt(role: Role, parts: list[str]) -> int | None:
         stems = [(joined.removesuffix(end), 0) for end in _ID_ENDINGS if joined.endswith(end)]
         stems += [(joined.removeprefix("id"), 0)] * joined.startswith("id") + [(joined, 1)]
         stems += [(joined.removesuffix(end), 2) for end in _NAME_ENDINGS if joined.endswith(end)]
-        if len(core) > 2 and core[0] in _SURENESS["item"]:  # "beer_beerid"
-            stems.append(("".join(core[1:-1]), 0 if core[-1] in _ID_ENDINGS else 2))
+        if len(core) > 1 and core[0] in _SURENESS[role] and joined == f"{core[0] * 2}id":  # "beer_beerid"
+            stems.append((core[0], 0))
         doubts = [10 * form + tier for stem, form in stems if (tier := _tier(role, stem)) is not None]
         return min(doubts, default=None)
     if (tier := _tier(role, "".join(core))) is not None:

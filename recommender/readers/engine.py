@@ -1,0 +1,32 @@
+"""The in-memory DuckDB that parses large files and dates. Small files never load it."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from recommender.sql import statement
+
+if TYPE_CHECKING:
+    import duckdb
+
+
+def connect(path: str = ":memory:") -> duckdb.DuckDBPyConnection:
+    import duckdb
+
+    connection = duckdb.connect(path, config={"autoinstall_known_extensions": False})
+    connection.execute("set global timezone = 'UTC'; set enable_progress_bar = false")
+    return connection
+
+
+_shared = cache(connect)
+
+
+def query(name: str, parameters: dict[str, object], **tables: pa.Table) -> pa.Table:
+    """The result of the statement staging/`name`, which may read the given tables by their names."""
+    with _shared().cursor() as cursor:
+        for table_name, table in tables.items():
+            cursor.register(table_name, table)
+        return cursor.sql(statement(f"staging/{name}"), params=parameters).to_arrow_table()

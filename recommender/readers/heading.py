@@ -1,0 +1,146 @@
+"""Where a table starts in a text file or a sheet, and whether it has a header."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
+
+from recommender.headers import named_columns, role_of
+from recommender.readers.cells import UNRATED, is_number, read_rating
+from recommender.readers.grid import SAMPLE_ROWS, Chunk, Grid, Record
+from recommender.readers.times import spelling
+from recommender.readers.vocabulary import is_known_header
+from recommender.wording import counted
+
+Body = Callable[[int, int, Sequence[int]], Iterator[Chunk]]  # first line, width, wanted columns
+
+_SEARCHED_ROWS = 60
+_DECORATION = re.compile(r"[\s,;|]*|```\w*|[\s|+:]*[-=─]{3}[-=─\s|+:,;]*|\(\d+ rows?( affected)?\)|sep=.")
+
+
+def is_decoration(line: str) -> bool:
+    """Whether a line is an empty row, a rule, a code fence or a database client's row count."""
+    return _DECORATION.fullmatch(line.replace('""', "").strip()) is not None
+
+
+def grid_of_records(form: str, head: Sequence[Record], body: Body) -> Grid:
+    """The table whose first records are `head`."""
+    records = [
+        Record(line, [cell.strip() for cell in cells])
+        for line, cells, _ in head[: SAMPLE_ROWS + _SEARCHED_ROWS]
+        if not is_decoration(",".join(cells))
+    ]
+    rows = [record.cells for record in records]
+    if not rows:
+        return Grid(form, [], [], lambda wanted: iter(()))
+    top = _header_row(rows)
+    if top is None:
+        top = first = _first_data_row(rows)
+        header = [""] * _usual_width(rows[first:])
+    else:
+        header, first = _header(rows, top)
+    first_line = records[first].line if first < len(records) else records[-1].line + 1 + "".join(rows[-1]).count("\n")
+    notes = [f"skipped {counted(top, 'line')} above the table"] if top else []
+    sample = rows[first : first + SAMPLE_ROWS]
+    return Grid(form, header, sample, lambda wanted: body(first_line, len(header), wanted), notes)
+
+
+def _filled(row: list[str]) -> int:
+    return len(row) - row.count("")
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0]
+
+
+def _header_row(rows: list[list[str]]) -> int | None:
+    counts = sorted(map(_filled, rows))
+    fullest = counts[len(counts) * 9 // 10]
+    for position, row in enumerate(rows[:_SEARCHED_ROWS]):
+        if len(row) < 100 and len(named_columns(row).keys() - {"time"}) == 3:
+            return position
+        if _filled(row) >= 3 and any(map(is_number, row)) and _filled(row) >= fullest:
+            break  # the data has begun
+    for position, row in enumerate(rows[:_SEARCHED_ROWS]):
+        below = rows[position + 1 : position + 50]
+        lacks_only_corner = _filled(row) == fullest - 1 > 1 and (not row[0] or _is_r_header(row, below))
+        if _filled(row) > 0.75 * fullest or lacks_only_corner or (_filled(row) > 2 and _names_roles(row)):
+            if _is_header(row, below):
+                return position
+            if not row[0].startswith("#"):
+                return None
+    return None
+
+
+def _names_roles(row: list[str]) -> bool:
+    return len(named_columns(row).keys() - {"time"}) > 1
+
+
+def _is_r_header(row: list[str], below: list[list[str]]) -> bool:
+    """R's write.table gives the column of row names no header at all."""
+    if not below or not all(len(other) == len(row) + 1 for other in below):
+        return False
+    return any(other[-1] for other in below) and len({other[0] for other in below}) == len(below)
+
+
+def _is_value(cell: str) -> bool:
+    return read_rating(cell) is not None or spelling(cell) is not None
+
+
+def _is_header(row: list[str], below: list[list[str]]) -> bool:
+    if _is_r_header(row, below):
+        row = ["", *row]
+    if not row[0] and all(row[1:]) and len(set(row)) == len(row) > 2 and all(other[0] for other in below):
+        return True  # a pivot table, whose item ids may be numbers
+    votes = 0
+    for position, cell in enumerate(row[:200]):
+        column = [other[position] for other in below if position < len(other) and other[position]]
+        if read_rating(cell) is UNRATED or cell in column:
+            continue
+        if is_known_header(cell) and (position == 0 or role_of(cell) or not any(map(is_number, row))):
+            return True
+        if column and sum(map(_is_value, column)) > len(column) / 2:
+            votes += -1 if _is_value(cell) else 2
+    return votes > 0 or _is_above_ratings(row, below)
+
+
+def _is_above_ratings(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row of numbers is the item ids of a sheet, being all different and larger than what is below."""
+    ids = [int(cell) for cell in row[1:] if cell.isdecimal() and len(cell) < 19]
+    if len(set(ids)) < max(5, len(row) - 1) or not below:
+        return False
+    values = [read_rating(cell) for other in below for cell in other[1:] if cell]
+    return not is_number(row[0]) and max(ids) > max((value for value in values if value and value > 0), default=0)
+
+
+def _first_data_row(rows: list[list[str]]) -> int:
+    """Above a table with no header, only comments and lines too short to be ratings are passed over."""
+    least = min(3, _usual_width([[cell for cell in row if cell] for row in rows[::-1]]))
+
+    def is_title(row: list[str]) -> bool:
+        return row[0].startswith(("# ", "% ", "%%")) or (
+            _filled(row) < least and not is_number(row[0]) and len(set(row)) <= least
+        )
+
+    return min(len(list(takewhile(is_title, rows))), len(rows) - 1)
+
+
+def _header(rows: list[list[str]], top: int) -> tuple[list[str], int]:
+    """The column names, and the index of the first row of data."""
+    header, below = rows[top], rows[top + 1 : top + 50]
+    if len(below) > 1 and below[1][0].startswith('{"ImportId"'):  # Qualtrics: codes, then questions, then metadata
+        return below[0], top + 3
+    is_grouping = not all(header[1:]) or len(set(header)) < len(header)
+    if is_grouping and len(below) > 1 and not _names_roles(header) and _is_second_header(below[0], below[1:]):
+        return [
+            lower or upper for upper, lower in zip([*header, *[""] * len(below[0])], below[0], strict=False)
+        ], top + 2
+    if _is_r_header(header, below) and not (
+        _names_roles(header) and is_number(below[0][-2]) and not below[0][0].isdecimal()
+    ):
+        header = ["", *header]
+    return [header[0].removeprefix("# "), *header[1:]], top + 1
+
+
+def _is_second_header(row: list[str], below: list[list[str]]) -> bool:
+    return _filled(row) > 1 and not any(_is_value(cell) for cell in row if cell) and _is_header(row, below)

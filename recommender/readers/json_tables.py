@@ -1,0 +1,135 @@
+"""JSON Lines, and JSON documents that hold one table."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recommender.errors import RecommenderError
+from recommender.frames import cell_text
+from recommender.headers import named_columns
+from recommender.readers.delimited import SMALL, Lines
+from recommender.readers.engine import query
+from recommender.readers.grid import SAMPLE_ROWS, Chunk, Grid, flags, grid_of_columns
+from recommender.readers.limits import MB, check_cells, check_columns, check_in_memory
+from recommender.readers.text import whole_lines
+
+Key = tuple[str, ...]  # the way to a field through nested objects
+_NOT_JSON = "not a JSON object"
+_decode = json.JSONDecoder(strict=False).decode
+
+
+def json_grid(blocks: Iterator[bytes]) -> Grid:
+    first = next(blocks)
+    opening = first.lstrip()[:MB].split(b"\n", 5)
+    objects = [fields for line in opening[:5] if (fields := _object(line)) is not None]
+    is_lines = opening[0].startswith(b"{") and objects and opening[0].strip() != b"{"
+    is_one_record = len(objects) == 1 and len(named_columns([" ".join(key) for key in objects[0]])) > 1
+    if is_lines and (len(objects) > 1 or (is_one_record and all(len(key) == 1 for key in objects[0]))):
+        return _lines_grid(whole_lines(chain([first], blocks)))
+    document = bytearray()
+    for block in chain([first], blocks):
+        document += block
+        check_in_memory(len(document))
+    try:
+        return _document_grid(_decode(document.decode()))
+    except (ValueError, RecursionError) as error:
+        raise RecommenderError(f"it starts like JSON but is not valid ({error}).") from None
+
+
+def _object(line: bytes) -> dict[Key, Any] | None:
+    try:
+        value = _decode(line.decode())
+        return _flattened(value) if isinstance(value, dict) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _flattened(value: dict[str, Any], way: Key = ()) -> dict[Key, Any]:
+    fields: dict[Key, Any] = {}
+    for key, inner in value.items():
+        fields |= _flattened(inner, (*way, key)) if isinstance(inner, dict) else {(*way, key): inner}
+    return fields
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else cell_text(value)
+
+
+def _header(keys: Iterable[Key]) -> list[str]:
+    return [_text(".".join(part for part in key if not part.startswith("$"))) for key in keys]  # MongoDB's "$oid"
+
+
+def _lines_grid(blocks: Iterator[bytes]) -> Grid:
+    first = next(blocks)
+    head = [fields for line in first.split(b"\n", 10 * SAMPLE_ROWS)[:-1] if (fields := _object(line))]
+    keys = list(dict.fromkeys(chain.from_iterable(head)))
+    check_columns(len(keys))
+
+    def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
+        line = 1
+        for block in chain([first], blocks):
+            lines = Lines(block, len(block), line)
+            yield _lines_chunk(lines, {position: keys[position] for position in wanted})
+            line += len(lines)
+
+    sample = [[_text(fields.get(key)) for key in keys] for fields in head[:SAMPLE_ROWS]]
+    return Grid("JSON Lines", _header(keys), sample, chunks)
+
+
+def _lines_chunk(lines: Lines, keys: dict[int, Key]) -> Chunk:
+    numbers = np.arange(len(lines)) + lines.first_line
+    if lines.size < SMALL:
+        objects = [_object(line) for line in lines.block.split(b"\n")[:-1]]
+        columns = [pa.array([(fields and _text(fields.get(key))) or "" for fields in objects]) for key in keys.values()]
+        is_broken = np.array([fields is None for fields in objects])
+    else:
+        pointers = ["".join("/" + part.replace("~", "~0").replace("/", "~1") for part in key) for key in keys.values()]
+        text = pa.table({"line": lines.text(numbers)}).to_batches(max_chunksize=2**14)
+        fields = query("read_json_lines", {"pointers": pointers}, lines=pa.Table.from_batches(text))[
+            "fields"
+        ].combine_chunks()
+        columns = [pc.list_element(fields, position) for position in range(len(keys))]
+        is_broken = flags(fields.is_null())
+    return Chunk(
+        dict(zip(keys, columns, strict=True)), numbers, lambda rows: lines.text(numbers[rows]), {_NOT_JSON: is_broken}
+    )
+
+
+def _document_grid(document: Any) -> Grid:
+    """A list of records, alone or inside an object; or an object of columns; or {user: {item: rating}}."""
+    if isinstance(document, dict):
+        values = list(document.values())
+        tables = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
+        if len(tables) == 1:
+            document = tables[0]
+        elif {"columns", "data"} <= document.keys():
+            document = [dict(zip(map(_text, document["columns"]), row, strict=False)) for row in document["data"]]
+        elif values and all(isinstance(value, list) for value in values) and not tables:
+            document = [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+        elif all(isinstance(value, dict) for value in values):
+            document = _nested_records(document)
+    if not isinstance(document, list) or not all(isinstance(record, dict) for record in document):
+        raise RecommenderError("this JSON holds no list of records. Save one object for each rating.")
+    records = [_flattened(record) for record in document]
+    keys = list(dict.fromkeys(chain.from_iterable(records)))
+    check_cells(len(records), len(keys))
+    columns = [pa.array([_text(record.get(key)) for record in records], pa.string()) for key in keys]
+    return grid_of_columns("JSON", _header(keys), columns)
+
+
+def _nested_records(document: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    if len(named_columns(list(document))) > 1:  # pandas writes {column: {row: value}}
+        rows = dict.fromkeys(chain.from_iterable(document.values()))
+        return [{name: column.get(row) for name, column in document.items()} for row in rows]
+    return [
+        {"user": user, "item": item, "rating": rating}
+        for user, ratings in document.items()
+        for item, rating in ratings.items()
+    ]

@@ -1,0 +1,53 @@
+"""Small tables that come with a question: pairs to predict, and a newcomer's ratings."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from recommender.headers import ROLES
+from recommender.readers.collection import Collection
+from recommender.readers.columns import Columns
+from recommender.readers.layout import Long, Wide, layout_of, wide_layout
+from recommender.readers.options import ReadOptions
+from recommender.readers.tidy import read_one
+from recommender.readers.vocabulary import is_name
+
+if TYPE_CHECKING:
+    from recommender.readers.tidy import Source
+
+
+def read_pairs(source: Source, options: ReadOptions | None = None) -> pa.Table:
+    """user_id and item_id, in the source's order and with its repeats. A bad row is an error, as none may be lost."""
+    parts = read_one(source, options or ReadOptions(), pairs_layout)
+    return _plain(pa.concat_tables(part.rows.select(range(2)) for _, part in parts))
+
+
+def pairs_layout(columns: Columns) -> Long | Wide:
+    could_be_wide = columns.grid.width > 3 or columns.options.layout
+    return (could_be_wide and wide_layout(columns)) or Long(columns.long_roles(ROLES[:2]))
+
+
+def read_newcomer(source: Source, options: ReadOptions | None = None) -> pa.Table:
+    """Tidy rows. In a one-person export, which has no user column, the user is called "newcomer"."""
+    options = options or ReadOptions()
+    return _plain(Collection.of(read_one(source, options, _newcomer_layout), options).rows)
+
+
+def _newcomer_layout(columns: Columns) -> Long | Wide:
+    named, grid = columns.named, columns.grid
+    has_names = "item" in named and any(map(is_name, grid.header)) and grid.width < 5
+    if "user" in named or has_names or columns.options.layout not in (None, "long"):
+        return layout_of(columns)
+    is_one_answer = grid.has_header and len(grid.sample) == 1 and columns.could_be_ratings(0) and not named
+    has_no_room_for_user = grid.width == 2 or (grid.width == 3 and columns.is_time(2))
+    if "rating" in named or (has_no_room_for_user and not is_one_answer):
+        return Long(columns.long_roles(ROLES[1:3]))
+    return layout_of(columns)
+
+
+def _plain(rows: pa.Table) -> pa.Table:
+    for position in range(2):
+        rows = rows.set_column(position, rows.column_names[position], rows[position].cast(pa.string()))
+    return rows

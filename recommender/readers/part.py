@@ -1,0 +1,132 @@
+"""The tidy rows of one table, with what was rejected and how it was read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recommender.errors import RecommenderError
+from recommender.frames import TIME
+from recommender.readers.grid import Mask, flags
+from recommender.readers.options import ReadOptions
+from recommender.readers.sources import printable
+from recommender.readers.times import DateOrder
+
+ID = pa.dictionary(pa.int32(), pa.string())
+# month_first_at is the other reading of rated_at, kept until some file shows whether the day or the month is first.
+ROWS = pa.schema({"user_id": ID, "item_id": ID, "rating": pa.float64(), "rated_at": TIME, "month_first_at": TIME})
+REJECTED = pa.schema({"line": pa.int64(), "reason": pa.string(), "text": pa.string(), "user_id": pa.string()})
+NO_ROWS, NO_REJECTS = ROWS.empty_table().select(range(3)), REJECTED.empty_table()
+MOST_REJECTED = 0.01
+NOT_A_NUMBER, OFF_SCALE, NOT_A_TIME = (
+    "the rating is not a number",
+    "the rating is off the scale",
+    "the time is unreadable",
+)
+_ADVICE = {
+    NOT_A_NUMBER: "If such a value means 'not rated', pass it as --missing; if the column is wrong, see --rating-col.",
+    OFF_SCALE: "If such a value means 'not rated', pass it as --missing; otherwise widen --scale.",
+    NOT_A_TIME: "Give the --time-format, or leave the times out with --ignore-col.",
+}
+_LONGEST_TEXT = 1000
+
+
+@dataclass
+class Facts:
+    """How a table was read. Nothing here depends on where its file is, so it can be stored by content."""
+
+    member: str = ""  # the table's name inside an archive
+    reading: str = "empty"
+    swap: str = ""  # the options that would swap users and items
+    notes: list[str] = field(default_factory=list)
+    n_unrated: int = 0
+    is_numbered: bool = False  # its users have no ids of their own
+    is_left_out: bool = False
+    date_order: DateOrder | None = None
+    ambiguous_date: str = ""
+
+
+@dataclass
+class Part:
+    facts: Facts
+    rows: pa.Table = field(default_factory=lambda: NO_ROWS)  # the first three, four or five columns of ROWS
+    rejected: pa.Table = field(default_factory=lambda: NO_REJECTS)
+
+    def in_order(self, order: DateOrder) -> "Part":
+        """With its ambiguous dates settled."""
+        if "month_first_at" not in self.rows.column_names:
+            return self
+        kept = self.rows.select([0, 1, 2, 3 if order == "day" else 4]).rename_columns(ROWS.names[:4])
+        return replace(self, rows=kept)
+
+    def without(self, users: pa.Array) -> "Part":
+        """With no trace of these users."""
+        chunks = self.rows["user_id"].chunks
+        kept = [pc.invert(pc.is_in(chunk.dictionary, users)).take(chunk.indices) for chunk in chunks]
+        rows = compacted(self.rows.filter(pa.chunked_array(kept, pa.bool_())))
+        if not len(self.rejected):
+            return replace(self, rows=rows)
+        # In a malformed line the user may stand in any field, or even span several.
+        names = set(users.to_pylist())
+        is_kept = [
+            user not in names if user is not None else names.isdisjoint(_possible_fields(text))
+            for user, text in zip(self.rejected["user_id"].to_pylist(), self.rejected["text"].to_pylist(), strict=True)
+        ]
+        return replace(self, rows=rows, rejected=self.rejected.filter(is_kept))
+
+
+Named = tuple[str, Part]  # a part, and the path of its file
+
+
+def _possible_fields(text: str) -> list[str]:
+    return [piece.strip() for gap in ('"', r'[,;|\t"]|::', r'[,;|\s":]') for piece in re.split(gap, text)]
+
+
+def compacted(rows: pa.Table) -> pa.Table:
+    """The same rows with one dictionary for each id column, which holds only the ids in use."""
+    for position, name in enumerate(ROWS.names[:2]):
+        chunks = rows[name].unify_dictionaries().chunks
+        is_used = np.zeros(len(chunks[0].dictionary) if chunks else 0, bool)
+        for chunk in chunks:
+            is_used[chunk.indices.to_numpy()] = True
+        if not is_used.all():
+            codes, used = pa.array(np.cumsum(is_used) - 1, pa.int32()), chunks[0].dictionary.filter(is_used)
+            chunks = [pa.DictionaryArray.from_arrays(codes.take(chunk.indices), used, safe=False) for chunk in chunks]
+        rows = rows.set_column(position, name, pa.chunked_array(chunks, ID))
+    return rows
+
+
+def rating_faults(values: npt.NDArray[np.float64], options: ReadOptions) -> dict[str, Mask]:
+    faults = {NOT_A_NUMBER: np.isinf(values)}
+    if options.scale:
+        faults[OFF_SCALE] = (values < options.scale[0]) | (values > options.scale[1])
+    return faults
+
+
+def rejected_rows(lines: npt.ArrayLike, reasons: Sequence[str], text: pa.Array, users: pa.Array) -> pa.Table:
+    columns = [lines, reasons, pc.utf8_slice_codeunits(text, 0, _LONGEST_TEXT), users.cast(pa.string())]
+    return pa.table(columns, schema=REJECTED)
+
+
+def with_path(rejected: pa.Table, path: str) -> pa.Table:
+    """Rejected rows as they are published: path, line, reason and text."""
+    return rejected.select(range(3)).add_column(0, "path", pa.repeat(printable(path), len(rejected)))
+
+
+def check_rejected(rejected: pa.Table, n_rows: int, unit: str = "rows", allowed: float = MOST_REJECTED) -> None:
+    """Stops at a file with too many bad rows: those that look right may well be wrong too."""
+    if len(rejected) > allowed * n_rows:
+        first = rejected.slice(0, 3).to_pylist()
+        lines = [f"  line {row['line']}: {row['reason']}: {row['text'][:200]}" for row in first]
+        advice = [_ADVICE[reason] for reason in dict.fromkeys(row["reason"] for row in first) if reason in _ADVICE]
+        limit = f", which is more than {allowed:.0%}" if allowed else ""
+        count = f"{len(rejected):,} of {n_rows:,} {unit} cannot be read{limit}:"
+        raise RecommenderError("\n".join([count, *lines, *advice]))
+
+
+def is_absent(ids: pa.Array) -> Mask:
+    return flags(ids.is_null()) if ids.null_count else np.zeros(len(ids), bool)

@@ -1,0 +1,68 @@
+"""Headers, row labels and file names that say "this is not a rating"."""
+
+from functools import lru_cache
+
+from recommender.headers import role_of, words
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SUMMARY = _set(
+    "average avg mean median total totals subtotal sum count std stdev sd min max "
+    "durchschnitt mittelwert summe gesamt moyenne somme promedio media totale gemiddelde"
+)
+_DESCRIPTION = _set(
+    "age gender sex year month occupation country city state zip zipcode postcode phone ip latitude longitude "
+    "comment comments notes feedback remarks review text summary description genre genres category categories tag "
+    "tags type brand price quantity url uri link duration runtime progress finished status language helpful votes "
+    "author director publisher alter geschlecht edad"
+)
+_FILLERS = _set(
+    "rating ratings score scores stars overall grand all my your of the per row user item movie film number no n "
+    "rated points release code in seconds minutes what is s any other address location group how old are you"
+)
+_ROW_NUMBERS = _set("id no nr n num number row rownum rowid index idx unnamed0 unnamed x serial sno slno responseid")
+_NAMES = _set("name names fullname firstname yourname whatisyourname whatsyourname who nom nombre nome naam nickname")
+
+_RATING_FILES = _set("rating review score vote data train training base interaction response")
+_ITEM_FILES = _set("item movie film book product title anime game song artist business recipe catalog catalogue meta")
+_USER_FILES = _set("user customer people member profile")
+_OTHER_FILES = _set("tag link genre genome occupation info trust friend category read checkin tip keyword credit")
+
+
+def is_summary(name: str) -> bool:
+    """Whether a name is like "Average rating", as opposed to "Average Joe"."""
+    return _made_of(name, _SUMMARY)
+
+
+def is_description(name: str) -> bool:
+    """Whether a column says something about a user or an item, as opposed to being one or rating one."""
+    return _made_of(name, _SUMMARY | _DESCRIPTION) or words(name)[-1:] in (["url"], ["uri"])
+
+
+def is_row_number(name: str) -> bool:
+    return name in ("", "#") or "".join(words(name)) in _ROW_NUMBERS
+
+
+def is_name(name: str) -> bool:
+    return "".join(words(name)) in _NAMES
+
+
+@lru_cache(maxsize=4096)
+def is_known_header(name: str) -> bool:
+    return bool(name and (role_of(name) or is_name(name) or is_row_number(name) or is_description(name)))
+
+
+def _made_of(name: str, vocabulary: frozenset[str]) -> bool:
+    parts = set(words(name))
+    return bool(parts & vocabulary) and parts <= vocabulary | _FILLERS
+
+
+def file_subject(name: str) -> str | None:
+    """What a file's or a sheet's name says it holds: "rating", "item", "user", "other", or nothing."""
+    parts = {part.removesuffix("s") for part in words(name)}
+    subjects = {"other": _OTHER_FILES, "rating": _RATING_FILES - {"data"}, "item": _ITEM_FILES, "user": _USER_FILES}
+    found = next((subject for subject, vocabulary in subjects.items() if parts & vocabulary), None)
+    return found or ("rating" if "data" in parts else None)

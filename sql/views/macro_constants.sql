@@ -1,7 +1,7 @@
--- One row. Each column becomes a macro of that name.
+-- One row. Each column becomes a macro of that name. It reads the files, as the views refuse a catalog built aside.
 select
     coalesce(min(top), 0) as published_top,
     coalesce(bool_and(additive), false) as is_additive,
     coalesce(bool_and(ranker = 'popular' or (additive and ranker = predictor)), false) as can_rank,
-    coalesce((select factors is not null from item_terms limit 1), false) as has_factors
-from scoring
+    coalesce((select factors is not null from read_parquet(run_file('item_terms')) limit 1), false) as has_factors
+from read_parquet(run_file('scoring'), hive_partitioning = false)

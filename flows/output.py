@@ -13,7 +13,7 @@ WIDEST_PADDING = 60  # one long cell should not push every other row's columns o
 
 def say(text: str = "") -> None:
     """Print lines of a result."""
-    print(_visible_lines(text))
+    print(_visible_lines(text), flush=True)
 
 
 def note(text: str) -> None:

@@ -63,8 +63,11 @@ class Server:
                 start_new_session=True,  # Ctrl-C must not stop it before the parent has recorded the run's end
             )
 
-    def wait(self) -> None:
+    def ends_by_itself(self) -> bool:
+        """Wait for its end, and say whether that came without `stop`."""
+        assert self._process.stdin
         self._process.wait()
+        return not self._process.stdin.closed
 
     def stop(self) -> None:
         assert self._process.stdin

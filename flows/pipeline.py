@@ -1,0 +1,43 @@
+"""The pipeline as a Prefect flow. Its stages are in `stages`, and their work is in the library."""
+
+from typing import Any
+
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+from prefect.client.schemas.objects import State
+from prefect.states import Completed, Failed
+
+from recommender.pipeline.changes import repeat_if_unchanged
+from recommender.pipeline.outcome import Outcome
+from recommender.pipeline.run import start_run
+from recommender.pipeline.settings import RunSettings
+from recommender.warehouse.layout import Warehouse
+
+from .stages import run_stages
+from .tasks import logs_to_prefect, name_flow_run, prefect_steps
+
+
+@flow(name="recommender", persist_result=False)
+def pipeline(settings: RunSettings, warehouse: str, force: bool = False, skip_unchanged: bool = False) -> State[Any]:
+    """Ingest, split, fit each model, evaluate, choose, refit, score, check, publish.
+
+    Args:
+        settings: The sources, the models and everything else that decides the result.
+        warehouse: The folder to publish in.
+        force: Publish even if the gate would hold the run back. Output checks still apply.
+        skip_unchanged: End at once, with the same verdict, if nothing differs from the latest finished run.
+    """
+    with logs_to_prefect(), start_run(Warehouse(warehouse), settings, force) as run:
+        name_flow_run(run.attempt.run_id)
+        outcome = repeat_if_unchanged(run) if skip_unchanged and not force else None
+        if outcome is None:
+            with prefect_steps(settings.dask) as steps:
+                outcome = run_stages(run, steps)
+            create_markdown_artifact(outcome.report or "", key="report", description=outcome.message)
+    return _final_state(outcome)
+
+
+def _final_state(outcome: Outcome) -> State[Any]:
+    if outcome.held:
+        return Failed(message=outcome.message, data=outcome)
+    return Completed(message=outcome.message, data=outcome)

@@ -1,0 +1,64 @@
+"""Tells whether a run would only repeat the latest one."""
+
+import hashlib
+import json
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recommender.pipeline.outcome import Outcome
+from recommender.pipeline.run import Run
+from recommender.pipeline.settings import RunSettings
+from recommender.readers.sources import find_sources, named_file, printable, split_member
+from recommender.warehouse.history import Status
+from recommender.warehouse.store import fingerprints
+from recommender.warehouse.tables import arrow_schema
+
+
+def named_files(settings: RunSettings) -> dict[str, list[Path]]:
+    """The files that a run would read now, by their role in the `sources` table."""
+    named = {"items": [settings.items], "users": [settings.users], "exclude": settings.exclude}
+    files = {role: [named_file(name) for name in names if name] for role, names in named.items()}
+    for role, arguments in (("test", [settings.test] if settings.test else []), ("ratings", settings.sources)):
+        files[role] = find_sources(arguments, without=[file for found in files.values() for file in found])
+    return files
+
+
+def unread_sources(run: Run, files: dict[str, list[Path]]) -> pa.Table:
+    """Rows of the `sources` table, as far as they can be known without reading the files' rows."""
+    roles = [(role, path) for role, paths in files.items() for path in paths]
+    hashes = fingerprints(run.warehouse.store, [path for _, path in roles]) if roles else {}
+    rows = [
+        {"path": printable(path), "sha256": hashes[path], "role": role, "modified_at": _modified_at(path)}
+        for role, path in roles
+    ]
+    return pa.Table.from_pylist(rows, arrow_schema("sources"))
+
+
+def record_inputs(run: Run, sources: pa.Table) -> None:
+    """Note what the attempt's result depends on, and how fresh its ratings are."""
+    files = sorted((row["role"], row["path"], row["sha256"]) for row in sources.to_pylist())
+    inputs = [files, run.settings.model_dump(mode="json"), version("recommender")]
+    run.attempt.fingerprint = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+    run.attempt.newest_source_at = pc.max(sources.filter(pc.field("role") == "ratings")["modified_at"]).as_py()
+
+
+def repeat_if_unchanged(run: Run) -> Outcome | None:
+    """End the attempt with the latest finished run's verdict, if the files, settings and version are that run's."""
+    latest = run.writer.history.latest_finished()
+    if latest is None or run.warehouse.current_or_none() is None:
+        return None
+    record_inputs(run, unread_sources(run, named_files(run.settings)))
+    if run.attempt.fingerprint != latest.fingerprint:
+        return None
+    run.attempt.end(Status.UNCHANGED)
+    run.writer.save()
+    run.writer.prune(run.settings.keep)
+    return Outcome(latest.run_id, run.warehouse.runs_folder / latest.run_id, latest.reason, is_repeat=True)
+
+
+def _modified_at(path: Path) -> datetime:
+    return datetime.fromtimestamp(split_member(path)[0].stat().st_mtime, UTC)

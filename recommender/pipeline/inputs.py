@@ -1,0 +1,64 @@
+"""The first stage: from the files that the settings name to ratings and filters."""
+
+import logging
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recommender.pipeline import changes
+from recommender.pipeline.run import Run
+from recommender.ratings import Ratings
+from recommender.readers.exclusions import read_exclusions
+from recommender.readers.sources import named_file
+from recommender.warehouse import store
+from recommender.warehouse.filters import allowed_items
+from recommender.warehouse.tables import write_table
+from recommender.wording import counted
+
+log = logging.getLogger("recommender")
+
+
+@dataclass
+class Inputs:
+    ratings: Ratings
+    test: Ratings | None
+    allowed_items: pa.Array | None
+    excluded_pairs: pa.Table | None
+    sources: pa.Table
+    summary: list[str]
+
+
+def ingest(run: Run) -> Inputs:
+    settings = run.settings
+    # Hashed before they are read: if one changes in between, the next scheduled run sees a difference.
+    exclusion_files = changes.unread_sources(run, {"exclude": [named_file(name) for name in settings.exclude]})
+    exclusions = read_exclusions(settings.exclude, settings.reading)
+    ingested = store.ingest(
+        run.warehouse.store,
+        settings.sources,
+        settings.reading,
+        items=settings.items,
+        users=settings.users,
+        test=settings.test,
+        drop_users=exclusions.users,
+        without=settings.exclude,
+    )
+    sources = pa.concat_tables([ingested.sources.cast(exclusion_files.schema), exclusion_files])
+    changes.record_inputs(run, sources)
+    for line in ingested.summary:
+        log.info("%s", line)
+    write_table(run.folder, "sources", sources)
+    write_table(run.folder, "rejected_rows", ingested.rejected)
+
+    # Before any fit, so that a mistake in --where costs no wait.
+    allowed = allowed_items(ingested.ratings, settings.where, exclusions.items)
+    if allowed.n_unlisted:
+        run.note(f"Not in --items, and so never recommended: {counted(allowed.n_unlisted, 'rated item')}.")
+    if settings.where or len(exclusions.items):
+        n_items = ingested.ratings.n_items
+        run.note(
+            f"Lists draw on {n_items if allowed.ids is None else len(allowed.ids):,} of {counted(n_items, 'item')}."
+        )
+    pairs = exclusions.pairs.filter(pc.invert(pc.is_in(exclusions.pairs["user_id"], exclusions.users)))
+    return Inputs(ingested.ratings, ingested.test, allowed.ids, pairs or None, sources, ingested.summary)

@@ -1,0 +1,75 @@
+"""One run in the making: what every stage shares."""
+
+import logging
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from recommender.errors import RecommenderError
+from recommender.pipeline.settings import RunSettings
+from recommender.warehouse.history import Attempt
+from recommender.warehouse.layout import Warehouse
+from recommender.warehouse.publishing import Writer, writing
+
+log = logging.getLogger("recommender")
+
+
+@dataclass
+class Run:
+    settings: RunSettings
+    force: bool
+    writer: Writer
+    attempt: Attempt
+    background: Executor
+    notes: list[str] = field(default_factory=list)
+    pending: list[Future[Any]] = field(default_factory=list)
+
+    @property
+    def warehouse(self) -> Warehouse:
+        return self.writer.warehouse
+
+    @property
+    def work(self) -> Path:
+        """Scratch space, which goes when the attempt ends."""
+        return self.writer.work_folder(self.attempt)
+
+    @property
+    def folder(self) -> Path:
+        """Where the run is built."""
+        return self.work / "run"
+
+    @property
+    def final_folder(self) -> Path:
+        return self.warehouse.runs_folder / self.attempt.run_id
+
+    def note(self, text: str) -> None:
+        """Something that the user should know, for the log and the report."""
+        self.notes.append(text)
+        log.warning("%s", text)
+
+    def in_background(self, function: Callable[..., object], *arguments: Any) -> None:
+        """Work that needs no model, to fill the moments when the fits leave a core idle."""
+        self.pending.append(self.background.submit(function, *arguments))
+
+    def finish_background_work(self) -> None:
+        while self.pending:
+            self.pending.pop().result()
+
+
+@contextmanager
+def start_run(warehouse: Warehouse, settings: RunSettings, force: bool = False) -> Iterator[Run]:
+    """Wait for the warehouse, and hold it for one attempt."""
+    with writing(warehouse) as writer, writer.attempt(settings.sources) as attempt, ThreadPoolExecutor(1) as background:
+        run = Run(settings, force, writer, attempt, background)
+        run.folder.mkdir()
+        yield run
+
+
+def record_refusal(warehouse: Warehouse, error: RecommenderError) -> None:
+    """A run that could not even start is a failed attempt too: a monitor must hear of an export that never came."""
+    if warehouse.lock.exists():
+        with suppress(RecommenderError), writing(warehouse) as writer, writer.attempt([]):
+            raise error

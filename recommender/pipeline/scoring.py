@@ -1,0 +1,97 @@
+"""From the refitted models to the published tables: every user's list, a shard at a time, and the rest."""
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from recommender.evaluation.experiment import Experiment
+from recommender.evaluation.leaderboard import Choice
+from recommender.kernels.threads import thread_count
+from recommender.pipeline.inputs import Inputs
+from recommender.pipeline.run import Run
+from recommender.pipeline.steps import Progress
+from recommender.scoring.recommender import Recommender
+from recommender.storage import load_tables, save_arrays
+from recommender.warehouse.contents import write_macro_tables
+from recommender.warehouse.layout import MODELS_FOLDER
+from recommender.warehouse.tables import arrow_schema, write_missing_tables, write_table
+
+MOST_PREDICTIONS = 1_000_000
+# Shards depend on the data alone, not on the workers, so that the lists are the same wherever they are made.
+SHARD_USERS = 50_000
+BATCH_USERS = 10_000
+BATCH_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A range of users, and where to find all that their lists need."""
+
+    start: int
+    stop: int
+    top: int
+    models: Path
+    work: Path
+
+    def __str__(self) -> str:
+        return f"users {self.start + 1}-{self.stop}"
+
+    @property
+    def batches(self) -> dict[range, Path]:
+        size = min(BATCH_USERS, math.ceil(BATCH_ROWS / self.top))
+        starts = range(self.start, self.stop, size)
+        return {range(start, min(start + size, self.stop)): self.work / f"lists-{start}" for start in starts}
+
+
+def save_models(run: Run, data: Inputs, experiment: Experiment, choice: Choice) -> list[Shard]:
+    """Save the chosen models and the filters where any worker can load them, and share out the users."""
+    recommender, models = experiment.recommender(choice), run.folder / MODELS_FOLDER
+    recommender.save(models)
+    allowed = None if data.allowed_items is None else pa.table({"item_id": data.allowed_items})
+    save_arrays(run.work / "filters", {"allowed": allowed, "excluded": data.excluded_pairs})
+    n_users = recommender.ratings.n_users
+    starts = range(0, n_users, SHARD_USERS)
+    return [Shard(start, min(start + SHARD_USERS, n_users), run.settings.top, models, run.work) for start in starts]
+
+
+def score(shard: Shard, progress: Progress) -> None:
+    recommender, filters = Recommender.load(shard.models), load_tables(shard.work / "filters")
+    for users, folder in shard.batches.items():
+        lists = recommender.recommend(
+            recommender.ratings.users.text[users.start : users.stop],
+            shard.top,
+            allowed_items=filters["allowed"]["item_id"] if "allowed" in filters else None,
+            excluded_pairs=filters.get("excluded"),
+        )
+        save_arrays(folder, {"lists": lists})
+        progress((users.stop - shard.start) / (shard.stop - shard.start))
+
+
+def write_tables(run: Run, data: Inputs, experiment: Experiment, choice: Choice, shards: list[Shard]) -> None:
+    # The saved models, so that the tables say what later calls of `predict` will.
+    recommender = Recommender.load(run.folder / MODELS_FOLDER)
+    run.finish_background_work()
+    tables = experiment.tables(choice) | {
+        "recommendations": _lists(shards),
+        "predictions": _predictions(recommender, shards),
+    }
+    with ThreadPoolExecutor(thread_count()) as pool:
+        writes = [pool.submit(write_table, run.folder, name, rows) for name, rows in tables.items()]
+        writes.append(pool.submit(write_macro_tables, run.folder, recommender, data.allowed_items, run.settings.top))
+    for write in writes:
+        write.result()
+    write_missing_tables(run.folder)
+
+
+def _lists(shards: list[Shard]) -> Iterator[pa.Table]:
+    return (load_tables(folder)["lists"] for shard in shards for folder in shard.batches.values())
+
+
+def _predictions(recommender: Recommender, shards: list[Shard]) -> Iterator[pa.Table]:
+    is_small = recommender.n_unrated <= MOST_PREDICTIONS
+    parts = [recommender.predict(*recommender.unrated_pairs())] if is_small else _lists(shards)
+    return (part.select(arrow_schema("predictions").names) for part in parts)

@@ -1,0 +1,86 @@
+"""Checks on the files that a run is about to publish. No option waives them."""
+
+import glob
+from collections.abc import Iterator
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from recommender.errors import RecommenderError
+from recommender.sql import statement
+from recommender.warehouse.connection import offline_connection
+from recommender.warehouse.schema import RUN_TABLES, Table
+from recommender.warehouse.tables import table_path
+
+KEYS = {
+    "ratings": "user_id, item_id",
+    "items": "item_id",
+    "users": "user_id",
+    "recommendations": "user_id, rank",
+    "predictions": "user_id, item_id",
+    "popular_items": "item_id",
+    "similar_items": "item_id, rank",
+    "similar_users": "user_id, rank",
+    "rmse_report": "model",
+    "ranking_report": "model",
+    "segment_report": "model, segment",
+    "test_predictions": "model, user_id, item_id",
+    "user_biases": "model, user_id",
+    "item_biases": "model, item_id",
+    "user_factors": "model, user_id",
+    "item_factors": "model, item_id",
+    "user_terms": "user_id",
+    "item_terms": "item_id",
+}
+NEVER_NULL = ("rating", "predicted", "score", "bias", "similarity")
+LIST_RULES = {
+    "rated_items": "recommendations of an item that the user has rated",
+    "filtered_items": "recommendations that the filters should have kept out",
+    "broken_lists": "lists that repeat an item or skip a rank",
+}
+
+
+def check_outputs(run_folder: Path) -> None:
+    """Raise an error that names every check that the run's tables fail."""
+    with offline_connection(local_files=True) as connection:
+        for name in RUN_TABLES:
+            file = glob.escape(str(table_path(run_folder, name)))
+            connection.read_parquet(file, hive_partitioning=False).create_view(name)
+        faults = [f"{fault}: {count:,}" for fault, count in _faults(connection) if count]
+    if faults:
+        raise RecommenderError(f"The run failed its output checks and was not published. {'; '.join(faults)}.")
+
+
+def _faults(connection: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, int]]:
+    for table in RUN_TABLES.values():
+        yield from _bad_numbers(connection, table)
+    for name, key in KEYS.items():
+        yield f"repeated keys ({key}) in {name}", _repeated_keys(connection, name, key)
+    for rule, fault in LIST_RULES.items():
+        yield fault, connection.execute(statement(f"checks/{rule}")).fetchall()[0][0]
+
+
+def _bad_numbers(connection: duckdb.DuckDBPyConnection, table: Table) -> Iterator[tuple[str, int]]:
+    counts = {}
+    for name, kind, _ in table.columns:
+        if kind in ("DOUBLE", "FLOAT[]"):
+            number = f'"{name}"' if kind == "DOUBLE" else f'list_sum("{name}")'
+            is_bad = f"isfinite({number}) is not true" if name in NEVER_NULL else f"not isfinite({number})"
+            counts[f"NaN, infinite or missing values in {table.name}.{name}"] = f"count(*) filter ({is_bad})"
+    if counts:
+        found = connection.execute(f"select {', '.join(counts.values())} from {table.name}").fetchall()[0]
+        yield from zip(counts, found, strict=True)
+
+
+def _repeated_keys(connection: duckdb.DuckDBPyConnection, table: str, key: str) -> int:
+    """Sorting hashes takes a fraction of the time and memory of grouping by text. Equal ones are then looked into."""
+    hashes = connection.execute(f"select hash({key}) as hashes from {table}").fetchnumpy()["hashes"]
+    ordered = np.asarray(hashes)
+    ordered.sort()
+    suspects = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(suspects):
+        return 0
+    connection.register("suspects", pa.table({"suspect": suspects}))
+    return int(connection.execute(statement("checks/repeated_keys").format(table=table, key=key)).fetchall()[0][0])

@@ -18,7 +18,7 @@ from .progress import show_library_log
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
-    from recommender.warehouse.questions.open_run import Answer, OpenRun
+    from recommender.warehouse.questions.open_run import Answer, Cursor, OpenRun
 
 Count = Annotated[int, Parameter(name=["-n", "--top"])]
 
@@ -48,7 +48,7 @@ def print_answer(answer: "Answer", csv: bool) -> None:
     if len(rows := answer.cursor.table("shown")) <= _SHORT:
         print_rows(answer.rows.columns, rows.fetchall())
     else:
-        _print_long_table(rows, answer.rows.columns)
+        _print_long_table(answer.cursor, answer.rows.columns)
 
 
 def print_filled(rows: "DuckDBPyRelation", headings: dict[str, str]) -> None:
@@ -68,18 +68,19 @@ def _print_csv(rows: "DuckDBPyRelation") -> None:
             shutil.copyfileobj(text, sys.stdout)
 
 
-def _print_long_table(rows: "DuckDBPyRelation", names: list[str]) -> None:
+def _print_long_table(cursor: "Cursor", names: list[str]) -> None:
+    rows = cursor.table("shown")
     cells = [
         f"printf('%.4f', #{place})" if kind.id in _FRACTIONAL else f"cast(#{place} as varchar)"
         for place, kind in enumerate(rows.types, 1)
     ]
-    text = rows.select(", ".join(f"coalesce({cell}, '') as cell_{place}" for place, cell in enumerate(cells)))
-    [longest] = text.aggregate("coalesce(max(length(columns(*))), 0)").fetchall()
+    cells = [f"coalesce({cell}, '')" for cell in cells]
+    [longest] = cursor.execute(f"select {', '.join(f'max(length({cell}))' for cell in cells)} from shown").fetchall()
     widths = [min(max(len(name), length), WIDEST_PADDING) for name, length in zip(names, longest, strict=True)]
     layout = "  ".join(
         f"{{:{'>' if kind.id in _FRACTIONAL else '<'}{width}}}" for kind, width in zip(rows.types, widths, strict=True)
     )
     print(visible(layout.format(*names)), layout.format(*("-" * width for width in widths)), sep="\n")
-    lines = text.select(f"rtrim(format('{layout}', {', '.join(text.columns)}))")
+    lines = cursor.execute(f"select rtrim(format('{layout}', {', '.join(cells)})) from shown")
     while batch := lines.fetchmany(_SHORT):
         print("\n".join(visible(line) for (line,) in batch))

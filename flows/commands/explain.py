@@ -27,7 +27,7 @@ def explain(user: str, item: str, /, *, n: Count = 5, csv: bool = False, warehou
     warehouse
         The warehouse's folder.
     """
-    from recommender.warehouse.questions.pairs import explanation, predict_pair
+    from recommender.warehouse.questions.pairs import estimate, explanation
     from recommender.warehouse.questions.titles import find_item, label
 
     with asking(warehouse) as run:
@@ -36,8 +36,7 @@ def explain(user: str, item: str, /, *, n: Count = 5, csv: bool = False, warehou
         if csv:
             print_answer(answer, csv)
             return
-        prediction = predict_pair(run, user, item_id)
-        [(predicted, low, high)] = prediction.rows.select("predicted, low, high").fetchall()
+        [(predicted, low, high)] = estimate(run, answer.cursor, user, item_id).select("predicted, low, high").fetchall()
         what = label(answer.cursor, item_id)
         say(f"For user {user}, {what} is predicted at {predicted:.2f} (80% interval: {low:.2f} to {high:.2f}).\n")
         terms = [(_TERMS[term], value) for term, value, *_ in answer.rows.fetchall() if term in _TERMS]

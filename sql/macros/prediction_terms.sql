@@ -25,7 +25,7 @@ from (
         scoring.*,
         coalesce(user_terms.bias, 0) as user_bias,
         coalesce(item_terms.bias, 0) as item_bias,
-        coalesce(list_inner_product(user_terms.factors, item_terms.factors), 0) as product,
+        coalesce(case when has_factors() then list_inner_product(user_terms.factors, item_terms.factors) end, 0) as product,
         coalesce(user_terms.width, cold_user_width) * coalesce(item_terms.width, cold_item_width) as width,
         coalesce(user_terms.n_ratings = 0 or item_terms.n_ratings = 0, true) as cold,
         user_terms.user_id is not null as is_known

@@ -15,14 +15,13 @@ from (
         own.rating,
         own.liked,
         own.rating - scoring.average - own.asked_bias - source.bias as surprise,
-        coalesce(
-            list_inner_product(source.factors, target.factors) / nullif(
+        case
+            when has_factors() then list_inner_product(source.factors, target.factors) / nullif(
                 sqrt(list_inner_product(source.factors, source.factors) * list_inner_product(target.factors, target.factors)),
                 0
-            ),
-            forward.similarity,
-            backward.similarity
-        ) as similarity
+            )
+            else coalesce(forward.similarity, backward.similarity)
+        end as similarity
     from (
         select item_id, rating, asked_bias, rating >= avg(rating) over () - 1e-9 as liked
         from (select unnest(rated, recursive := true), own_bias as asked_bias)

@@ -6,7 +6,7 @@ create macro unpublished_items(user_text, n) as (
         from (select user_text as asked_user, n as asked_n) as asked
         left join users on users.user_id = asked.asked_user
         join popular_items as popular on users.user_id is null or (asked.asked_n > published_top() and can_rank())
-        anti join (
+        left join (
             select item_id from (select user_text as asked_user) join excluded_pairs on user_id = asked_user
             union all
             -- For a list of the usual length, DuckDB drops these two before it reads anything.
@@ -16,6 +16,7 @@ create macro unpublished_items(user_text, n) as (
             select item_id from (select user_text as asked_user where n > published_top() and can_rank())
             join recommendations on user_id = asked_user
         ) as barred on barred.item_id = popular.item_id
+        where barred.item_id is null  -- an anti join could not take a column of users
         qualify users.user_id is not null or row_number() over (order by popular.rank) <= asked.asked_n
     )
 )

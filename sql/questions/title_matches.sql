@@ -5,7 +5,8 @@ with texts as (
 ),
 
 names as (
-    select item_id, title, title_name(title) as name, 0 as looseness from items
+    -- An id that stands in for a title must match exactly: 1.1 is not 11.
+    select item_id, title, title_name(title) as name, 0 as looseness from items where title <> item_id
     union all
     -- Without its other names, as in 'Seven (Se7en) (1995)'.
     select item_id, title, title_name(split_part(title, ' (', 1)), 2 from items where contains(title, ' (')

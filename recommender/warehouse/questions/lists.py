@@ -55,9 +55,7 @@ def list_for(
 def _for_user(run: OpenRun, user: str | float, request: ListRequest) -> Answer:
     """No model is loaded where SQL has the whole answer."""
     cursor = run.cursor()
-    user_id, is_known = find_user(cursor, user)
-    if not is_known:
-        log.warning("The run does not know the user %r, so this is the popular list.", user_id)
+    user_id, is_known = find_user(cursor, user, "this is the popular list")
     if request.has_filters or not _list_from_sql(cursor, user_id, is_known, request.n):
         _list_from_model(cursor, run.recommender, [user_id], request)
     raters = "select $1 as user_id, ratings_of($1) as own_ratings, bias_of($1) as own_bias"

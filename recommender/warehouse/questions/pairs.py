@@ -3,7 +3,10 @@
 import logging
 from typing import TYPE_CHECKING
 
+import duckdb
+
 from recommender.errors import RecommenderError
+from recommender.sql import statement
 from recommender.warehouse.questions.open_run import Answer, Cursor, OpenRun, check_length
 from recommender.warehouse.questions.titles import find_item, with_item_ids
 from recommender.wording import counted
@@ -13,11 +16,17 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("recommender")
 
+_NOT_PERSONAL = "the prediction is not personal"
 
-def find_user(cursor: Cursor, user: str | float) -> tuple[str, bool]:
-    """The user's id as text, and whether the run knows it."""
+
+def find_user(cursor: Cursor, user: str | float, if_unknown: str) -> tuple[str, bool]:
+    """The user's id as text, and whether the run knows it. An unknown user is reported."""
     query = "select find_user($1), find_user($1) in (select user_id from users)"
     [(user_id, is_known)] = cursor.execute(query, [user]).fetchall()
+    if not is_known:
+        near = cursor.execute(statement("questions/near_user"), [user_id]).fetchall()
+        hint = f" (did you mean {near[0][0]!r}?)" if near else ""
+        log.warning("The run does not know the user %r%s, so %s.", user_id, hint, if_unknown)
     return user_id, is_known
 
 
@@ -29,21 +38,24 @@ def predict_pairs(run: OpenRun, pairs: "pa.Table") -> Answer:
 
 
 def predict_pair(run: OpenRun, user: str | float, item: str | float) -> Answer:
-    """The same for one pair, with no model loaded where SQL has the answer."""
+    """The same for one pair."""
     cursor = run.cursor()
-    (user_id, _), item_id = find_user(cursor, user), find_item(cursor, item, may_be_new=True)
+    (user_id, _), item_id = find_user(cursor, user, _NOT_PERSONAL), find_item(cursor, item, may_be_new=True)
+    return Answer(estimate(run, cursor, user_id, item_id), cursor)
+
+
+def estimate(run: OpenRun, cursor: Cursor, user_id: str, item_id: str) -> duckdb.DuckDBPyRelation:
+    """One prediction by id, with no model loaded where SQL has the answer."""
     query = "select user_id, item_id, predicted, low, high, cold from predict($1, $2) where predicted is not null"
     rows = cursor.sql(query, params=[user_id, item_id])
-    return Answer(rows if len(rows) else cursor.from_arrow(run.recommender.predict([user_id], [item_id])), cursor)
+    return rows if len(rows) else cursor.from_arrow(run.recommender.predict([user_id], [item_id]))
 
 
 def explanation(run: OpenRun, user: str | float, item: str | float, n: int) -> Answer:
     """The rows of the macro `explain_prediction`, with the model's own taste term where SQL has none."""
     check_length(n)
     cursor = run.cursor()
-    (user_id, is_known), item_id = find_user(cursor, user), find_item(cursor, item, may_be_new=True)
-    if not is_known:
-        log.warning("The run does not know the user %r, so nothing here is personal.", user_id)
+    (user_id, _), item_id = find_user(cursor, user, _NOT_PERSONAL), find_item(cursor, item, may_be_new=True)
     cursor.execute("create temp table terms as from explain_prediction($1, $2, n := $3)", [user_id, item_id, n])
     if cursor.execute("select 1 from terms where note is not null").fetchall():
         ratings = run.recommender.ratings

@@ -70,7 +70,7 @@ def with_item_ids(cursor: Cursor, rows: "pa.Table", if_unknown: str, *, skip_unc
 
 def label(cursor: Cursor, item_id: str) -> str:
     """Such as "Toy Story (1995) [1]", or the id alone where there is no title."""
-    titles = cursor.execute("select title from items where item_id = $1 and title is not null", [item_id]).fetchall()
+    titles = cursor.execute("select title from items where item_id = $1 and title <> item_id", [item_id]).fetchall()
     return f"{titles[0][0]} [{item_id}]" if titles else item_id
 
 
@@ -80,7 +80,7 @@ def _match_titles(cursor: Cursor) -> None:
 
 
 def _has_titles(cursor: Cursor) -> bool:
-    return bool(cursor.execute("select 1 from items where title is not null limit 1").fetchall())
+    return bool(cursor.execute("select 1 from items where title <> item_id limit 1").fetchall())
 
 
 def _near(cursor: Cursor, text: str, n: int = _MOST_MATCHES) -> list[tuple[str, str | None]]:

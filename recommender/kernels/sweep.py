@@ -59,16 +59,19 @@ def sweep(
     noise: Floats32 = NONE,
     non_negative: bool = False,
     passes: int = 1,
+    relaxation: float = 1.0,
 ) -> Floats32:
     """Update `own` in place, so that own bias + other bias + own factors · other factors fits the targets.
 
-    `noise` holds a standard normal for each entry of `own`. Returns each row's weighted squared error.
+    `noise` holds a standard normal for each entry of `own`. A `relaxation` between 1 and 2 overshoots each
+    move (Adler 1981). Returns each row's weighted squared error.
     """
     roots = np.ones(len(other), np.float32) if other_weight is None else np.sqrt(other_weight)
     errors = np.empty(len(own), np.float32)
     floor = np.float32(0 if non_negative else -np.inf)
     work = rows.indptr + _ROW_OVERHEAD * np.arange(len(rows.indptr))
-    over_rows(lambda a, b: _sweep_rows(*rows, own, other, roots, *penalty, noise, floor, passes, errors, a, b), work)
+    manner = noise, floor, passes, np.float32(relaxation)
+    over_rows(lambda a, b: _sweep_rows(*rows, own, other, roots, *penalty, *manner, errors, a, b), work)
     return errors
 
 
@@ -87,11 +90,13 @@ def _sweep_rows(
     noise: Floats32,
     floor: np.float32,
     passes: int,
+    relaxation: np.float32,
     errors: Floats32,
     start: int,
     stop: int,
 ) -> None:
     width, used, zero = own.shape[1], len(precision), np.float32(0)
+    jitter = relaxation * (np.float32(2) - relaxation)  # keeps an overshooting draw true to its distribution
     longest = 0
     for row in range(start, stop):
         longest = max(longest, indptr[row + 1] - indptr[row])
@@ -112,9 +117,9 @@ def _sweep_rows(
                 certainty = trust[row] * curvature + prior
                 value = own[row, k]
                 if certainty > 0:
-                    value += (trust[row] * pull + prior * (centre - value)) / certainty
+                    value += relaxation * (trust[row] * pull + prior * (centre - value)) / certainty
                     if len(noise):
-                        value += noise[row, k] / np.sqrt(certainty)
+                        value += noise[row, k] * np.sqrt(jitter / certainty)
                 if k and value < floor:
                     value = floor
                 moved, moved_line = value - own[row, k], (k + 1) * stride

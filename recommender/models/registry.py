@@ -12,11 +12,14 @@ MODELS = {
     "mean": "baseline.Mean",
     "baseline": "baseline.Baseline",
     "als": "als.ALS",
+    "svd": "svd.SVD",
     "item_knn": "knn.ItemKNN",
     "user_knn": "knn.UserKNN",
+    "slope_one": "slope_one.SlopeOne",
+    "bayes": "bayes.Bayes",
     "popular": "popular.Popular",
 }
-DEFAULT_MODELS = ("als", "baseline", "popular")
+DEFAULT_MODELS = ("bayes", "als", "item_knn", "baseline", "popular")
 
 
 def model_class(name: str) -> "type[Model[Any]]":

@@ -69,7 +69,8 @@ def list_quality(models: Sequence[Row]) -> Iterator[Block]:
         return
     yield Paragraph(
         f"How well each model's lists find the held-out items that {counted(scored[0]['n_users'], 'user')} liked. "
-        "NDCG runs from 0 to 1 and counts the top of a list most. Reach is the share of items in some list."
+        "NDCG runs from 0 to 1 and counts the top of a list most. Reach is the share of items in some list. "
+        "mean scores all items alike, so it lists the most-rated ones."
     )
     shares = (("Recall", "recall"), ("Precision", "precision"), ("Reach", "coverage"))
     columns = [words("Model", "model"), number("NDCG", "ndcg", figure), *(number(*column, share) for column in shares)]

@@ -46,7 +46,7 @@ def write_report(
             "Ratings and activity": inputs.distributions(tables, overview),
             "Predictions": samples.heat_map(sample, recommender),
             "Similar items": samples.similar_pairs(tables),
-            "Sample lists": samples.lists(sample, tables),
+            "Sample lists": samples.lists(sample, tables, recommender),
             "Sources": inputs.sources(tables, summary),
             "Rejected rows": inputs.rejects(tables),
             "Tuning": accuracy.tuning(tables.whole("tuning_trials")),

@@ -24,7 +24,7 @@ def figure(value: float, digits: int = 4) -> str:
 
 
 def rating(value: float) -> str:
-    return figure(value, 2)
+    return f"{value:.2f}" if 10 <= abs(value) < 100 else figure(value, 2)
 
 
 def count(value: int) -> str:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
+from functools import partial, wraps
 from io import BytesIO
 from typing import Any, ParamSpec
 
@@ -37,6 +37,7 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "legend.frameon": False,
 }
+_ticks = partial(MaxNLocator, nbins=5, steps=[1, 2, 5, 10])
 
 
 def _as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, bytes]:
@@ -73,7 +74,7 @@ def rmse_intervals(models: Sequence[Row]) -> Figure:
         axes.plot(row["test_rmse"], place, "o", color=colour)
     axes.set_yticks(range(len(models)), [row["model"] for row in models])
     axes.set(ylim=(len(models) - 0.5, -0.5), xlabel="Test RMSE with its 95% confidence interval (lower is better)")
-    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(_ticks(nbins=7))
     axes.grid(axis="y", color=_FAINT)
     return figure
 
@@ -89,7 +90,7 @@ def rmse_by_run(runs: Sequence[str], series: Mapping[str, Sequence[float]]) -> F
     labelled = np.unique(np.linspace(0, len(runs) - 1, 6).round().astype(int))
     axes.set_xticks(labelled, [runs[place] for place in labelled])
     axes.set_ylabel("Test RMSE")
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(_ticks())
     axes.legend(loc="center left", bbox_to_anchor=(1.01, 0.5))
     return figure
 
@@ -105,7 +106,7 @@ def distributions(ratings: Sequence[Row], by_user: Sequence[Row], by_item: Seque
     labels = (("Ratings", "Value"), ("Users", "Ratings given"), ("Items", "Ratings received"))
     for axes, (counted, by) in zip(panels, labels, strict=True):
         axes.set(title=counted, xlabel=by)
-        axes.yaxis.set(major_locator=MaxNLocator(4, integer=True), major_formatter=FuncFormatter(_compact))
+        axes.yaxis.set(major_locator=_ticks(integer=True), major_formatter=FuncFormatter(_compact))
     return figure
 
 
@@ -118,14 +119,15 @@ def _rating_bars(axes: Axes, buckets: Sequence[Row]) -> None:
             return
     else:
         axes.stairs(*np.histogram((lowest + highest) / 2, 20, weights=counts), fill=True, color=_ACCENT)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(_ticks())
 
 
 def _activity_bars(axes: Axes, activity: Sequence[Row]) -> None:
     sizes, counts = (np.array([row[key] for row in activity]) for key in ("n_ratings", "n"))
     if sizes.max() <= _MOST_BARS:
         axes.bar(sizes, counts, 0.85, color=_ACCENT)
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        axes.set_xlim(0.3, max(sizes.max(), 4) + 0.7)
+        axes.xaxis.set_major_locator(_ticks(integer=True))
         return
     # A long tail: each bar covers twice the range of the one before.
     doublings = np.bincount(np.log2(sizes).astype(int), counts)

@@ -66,10 +66,13 @@ def similar_pairs(tables: RunTables) -> Iterator[Block]:
     if not (pairs := tables.query("similar_pairs", n=_PAIRS, well_known=_WELL_KNOWN_ITEMS)):
         yield Paragraph("None found. Similar items need shared raters, and item_knn or a model with factors.")
         return
-    yield Paragraph("The closest pairs among the most-rated items. Similarity is 1 at most.")
+    yield Paragraph(
+        "The closest pairs among the most-rated items. Similarity is 1 at most; "
+        "by default item_knn lowers it where few users rated both."
+    )
     columns = [
-        words("Item", "title"),
-        words("Is like", "other_title"),
+        words("Item", "name"),
+        words("Is like", "other_name"),
         words("Strength", "similarity", strength),
         number("Similarity", "similarity", "{:.2f}".format),
         number("Rated both", "n_common", cells.count),
@@ -77,14 +80,16 @@ def similar_pairs(tables: RunTables) -> Iterator[Block]:
     yield Table.of(pairs, columns)
 
 
-def lists(sample: Sample, tables: RunTables) -> Iterator[Block]:
+def lists(sample: Sample, tables: RunTables, recommender: Recommender) -> Iterator[Block]:
     rows = tables.query("sample_lists", users=_ids(sample.users, "user_id"), n=_LIST_LENGTH)
     if not (listed := [user for user in sample.users if user["user_id"] in _ids(rows, "user_id")]):
         yield Paragraph("The sampled users have no unrated item left to recommend.")
         return
-    yield Paragraph(
-        "The top of a few users' lists, in the ranker's order, which need not be that of the predicted rating."
+    ranker, predictor = recommender.ranker.name, recommender.predictor.name
+    roles = (
+        "" if ranker == predictor else f" They are ordered by {ranker}, and the ratings are predicted by {predictor}."
     )
+    yield Paragraph(f"The top of a few users' lists.{roles}")
     columns = [
         number("Rank", "rank", str),
         words("Recommended", "title"),

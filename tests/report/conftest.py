@@ -82,6 +82,7 @@ def full_report(tmp_path_factory, planted):
             ("2", 1, "1", 0.85, 40),
             ("3", 1, "4", 0.3, 12),
             ("4", 1, "5", -0.2, 9),
+            ("5", 1, "6", 1.0, 1),
         ),
         "sources": rows_of("path role n_rows", ("ratings.csv", "ratings", 6000)),
         "rejected_rows": rows_of(
@@ -110,7 +111,7 @@ def awkward_report(tmp_path_factory):
     rows = rows_of("user_id item_id rating", *((*pair, 1.0 + place % 5) for place, pair in enumerate(pairs)))
     tables = {
         "rejected_rows": [{"path": text, "line": 1, "reason": text, "text": text + "\x1b\n"} for text in AWKWARD],
-        "similar_items": [{"item_id": AWKWARD[0], "neighbor_id": text, "similarity": 0.5} for text in AWKWARD[1:]],
+        "similar_items": rows_of("item_id neighbor_id similarity n_common", (AWKWARD[0], AWKWARD[1], 0.5, 2)),
     }
     ratings = Ratings.from_rows(pa.Table.from_pylist(rows))
     made = report_on(tmp_path_factory.mktemp("awkward"), ratings, tables=tables, summary=AWKWARD, held=AWKWARD[0])

@@ -1,0 +1,32 @@
+"""cmfrec's ALS: conjugate gradient, float32, no closing Cholesky pass and nothing precomputed."""
+
+import numpy as np
+from cmfrec import CMF
+
+from benchmarks.metrics import rmse
+from benchmarks.peers.matrices import user_item_matrix
+from benchmarks.timing import Measured, fastest
+from recommender.ids import UNKNOWN
+from recommender.kernels.threads import thread_count
+from recommender.ratings import Ratings
+
+
+def als(train: Ratings, test: Ratings, factors: int, epochs: int) -> Measured:
+    matrix = user_item_matrix(train).tocoo()
+    model = CMF(
+        k=factors,
+        niter=epochs,
+        lambda_=0.05,  # about its best on the generated ratings
+        scale_lam=True,
+        use_cg=True,
+        use_float=True,
+        finalize_chol=False,
+        precompute_for_predictions=False,
+        nthreads=thread_count(),
+    )
+    seconds, _ = fastest(lambda: model.fit(matrix))
+    users, items = test.indices_in(train)
+    known = (users != UNKNOWN) & (items != UNKNOWN)
+    predicted = np.full(len(test), train.mean)
+    predicted[known] = model.predict(users[known], items[known])
+    return Measured(seconds, rmse(test.values, predicted.clip(*train.scale)))

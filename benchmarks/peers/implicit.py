@@ -1,0 +1,25 @@
+"""implicit's top-N, from the product's own factors, under whichever BLAS thread limit suits it better."""
+
+import numpy as np
+from implicit.cpu.als import AlternatingLeastSquares
+from threadpoolctl import threadpool_limits
+
+from benchmarks.peers.matrices import user_item_matrix
+from benchmarks.timing import Measured, fastest
+from recommender.kernels.threads import thread_count
+from recommender.models.additive import Terms
+from recommender.ratings import Ratings
+
+
+def top_n(ratings: Ratings, terms: Terms, n: int) -> Measured:
+    with threadpool_limits(1, "blas"):  # it warns otherwise
+        model = AlternatingLeastSquares(num_threads=thread_count())
+    model.user_factors = np.column_stack([terms.user_factors, np.ones(ratings.n_users)]).astype(np.float32)
+    model.item_factors = np.column_stack([terms.item_factors, terms.item_bias]).astype(np.float32)
+    users, rated = np.arange(ratings.n_users), user_item_matrix(ratings)
+    times = []
+    for blas_threads in {1, thread_count()}:
+        with threadpool_limits(blas_threads, "blas"):
+            seconds, (_, scores) = fastest(lambda: model.recommend(users, rated, N=n))
+        times.append(seconds)
+    return Measured(min(times), float(scores.mean(dtype=float) + terms.mean + terms.user_bias.mean()))

@@ -1,0 +1,54 @@
+"""myFM's Gibbs regression with both implicit blocks and the day, in relation blocks: its fast form. One thread."""
+
+from typing import Any
+
+import numpy as np
+from myfm import MyFMRegressor, RelationBlock
+from scipy import sparse
+
+from benchmarks.metrics import rmse
+from benchmarks.peers.matrices import user_item_matrix
+from benchmarks.timing import Measured, once
+from recommender.kernels.arrays import Indices
+from recommender.kernels.threads import thread_count
+from recommender.ratings import Ratings
+
+RANK, SWEEPS = 32, 200
+_MICROSECONDS_A_DAY = 86_400_000_000
+
+
+def gibbs(train: Ratings, test: Ratings) -> Measured:
+    rated = (user_item_matrix(train) != 0).astype(np.float64)
+    features = _own_and_implicit(rated), _own_and_implicit(rated.T.tocsr())
+    train_days, test_days = _days(train, test)
+
+    def blocks(*indices: Indices) -> list[Any]:
+        return [RelationBlock(index % side.shape[0], side) for index, side in zip(indices, features, strict=True)]
+
+    def work() -> Any:
+        model = MyFMRegressor(rank=RANK).fit(
+            train_days,
+            train.values,
+            blocks(train.user_index, train.item_index),
+            n_iter=SWEEPS,
+            group_shapes=[train_days.shape[1], train.n_users, train.n_items, train.n_items, train.n_users],
+            callback=lambda *_: (False, None),
+        )
+        return model.predict(test_days, blocks(*test.indices_in(train)), n_workers=thread_count())
+
+    seconds, predicted = once(work)
+    return Measured(seconds, rmse(test.values, predicted.clip(*train.scale)))
+
+
+def _own_and_implicit(rated: Any) -> Any:
+    """Each row's own indicator and what it rated, over the root of how much. A last, empty row is for unknown ids."""
+    implicit = sparse.diags(1 / np.sqrt(np.maximum(rated.getnnz(axis=1), 1))) @ rated
+    known = sparse.hstack([sparse.identity(rated.shape[0]), implicit])
+    return sparse.vstack([known, sparse.csr_matrix((1, known.shape[1]))], format="csr")
+
+
+def _days(train: Ratings, test: Ratings) -> tuple[Any, Any]:
+    assert train.times is not None and test.times is not None
+    _, day = np.unique(np.concatenate([train.times, test.times]) // _MICROSECONDS_A_DAY, return_inverse=True)
+    indicators = sparse.csr_matrix((np.ones(len(day)), (np.arange(len(day)), day)))
+    return indicators[: len(train)], indicators[len(train) :]

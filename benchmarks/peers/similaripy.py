@@ -1,0 +1,18 @@
+"""similaripy's cosine neighbours, from a float32 CSR matrix that is built beforehand."""
+
+import similaripy
+
+from benchmarks.peers.matrices import user_item_matrix
+from benchmarks.timing import Measured, fastest
+from recommender.kernels.threads import thread_count
+from recommender.ratings import Ratings
+
+
+def cosine_neighbors(ratings: Ratings, n: int) -> Measured:
+    by_user = user_item_matrix(ratings)
+    by_item = by_user.T.tocsr()
+    # One more, because it counts an item as its own neighbour.
+    seconds, found = fastest(
+        lambda: similaripy.cosine(by_item, by_user, k=n + 1, verbose=False, num_threads=thread_count())
+    )
+    return Measured(seconds, float(found.data[(found.row != found.col) & (found.data > 0)].mean(dtype=float)))

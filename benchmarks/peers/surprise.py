@@ -1,0 +1,40 @@
+"""Surprise, which has one thread. Building its training set is not timed."""
+
+from typing import Any
+
+import surprise
+
+from benchmarks.metrics import rmse
+from benchmarks.timing import Measured, fastest
+from recommender.ratings import Ratings
+
+
+def svd(train: Ratings, test: Ratings, factors: int, epochs: int) -> Measured:
+    trainset = _trainset(train)
+    seconds, model = fastest(lambda: surprise.SVD(n_factors=factors, n_epochs=epochs, random_state=0).fit(trainset))
+    return Measured(seconds, rmse(test.values, [guess.est for guess in model.test(_rows(test))]))
+
+
+def item_knn(train: Ratings, test: Ratings) -> Measured:
+    similarity = {"name": "pearson_baseline", "user_based": False}
+    return _fit_and_predict(surprise.KNNBaseline(sim_options=similarity, verbose=False), train, test)
+
+
+def baseline(train: Ratings, test: Ratings) -> Measured:
+    return _fit_and_predict(surprise.BaselineOnly(verbose=False), train, test)
+
+
+def _fit_and_predict(model: Any, train: Ratings, test: Ratings) -> Measured:
+    trainset, rows = _trainset(train), _rows(test)
+    seconds, predicted = fastest(lambda: [guess.est for guess in model.fit(trainset).test(rows)])
+    return Measured(seconds, rmse(test.values, predicted))
+
+
+def _rows(ratings: Ratings) -> list[tuple[str, str, float]]:
+    table = ratings.to_table()
+    return list(zip(*(table[name].to_pylist() for name in ("user_id", "item_id", "rating")), strict=True))
+
+
+def _trainset(train: Ratings) -> Any:
+    frame = train.to_frame()[["user_id", "item_id", "rating"]]
+    return surprise.Dataset.load_from_df(frame, surprise.Reader(rating_scale=train.scale)).build_full_trainset()

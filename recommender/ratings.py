@@ -17,6 +17,7 @@ from recommender.storage import load_arrays, load_tables, save_arrays
 
 if TYPE_CHECKING:
     import pandas as pd
+    from scipy.sparse import csr_array
 
 MOST_RATINGS = 2**31 - 1  # positions are 32-bit
 NO_TIME = np.iinfo(np.int64).min  # sorts before every real time
@@ -49,6 +50,13 @@ class Sparse:
     @cached_property
     def counts(self) -> Offsets:
         return np.diff(self.indptr)
+
+    def pattern(self, n_columns: int) -> "csr_array":
+        """A SciPy matrix with a 1 for each rating."""
+        from scipy.sparse import csr_array  # slow to import, and few commands need it
+
+        cells = np.ones(len(self.indices), np.float32), self.indices, self.indptr.astype(np.int32)
+        return csr_array(cells, shape=(len(self.counts), n_columns))
 
     def sums(self, values: Array) -> Floats:
         """Each row's total of `values`, which are in this matrix's order."""

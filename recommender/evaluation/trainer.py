@@ -150,7 +150,8 @@ class Trainer:
             if predicts:
                 value = rmse(prediction_errors(inner.recommender(model), held_out))
             else:
-                ndcg = list_quality(inner.recommender(model), held_out, self.liked, self.recipe.seed).ndcg
+                hit = self.liked if model.ranks_liked else -np.inf
+                ndcg = list_quality(inner.recommender(model), held_out, hit, self.recipe.seed).ndcg
                 value = -float(ndcg.mean()) if len(ndcg) else 0.0
             if all(value < earlier for _, earlier in tried):
                 inner._models[name] = model  # whatever is built from it need not fit it again

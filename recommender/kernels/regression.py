@@ -8,10 +8,24 @@ from recommender.kernels.simd import LANES, load, splat, store
 
 
 @kernel
+def reweigh(
+    indptr: Offsets, holders: Indices, values: Floats32, stiffness: Floats32, weighted: Floats32, squares: Floats32
+) -> None:
+    """Set `weighted` to each value times its row's stiffness, and `squares` to each feature's Σ value × weighted."""
+    for feature in range(len(squares)):
+        total = np.float32(0)
+        for slot in range(np.uint64(indptr[feature]), np.uint64(indptr[feature + 1])):
+            weighted[slot] = values[slot] * stiffness[np.uint32(holders[slot])]
+            total += values[slot] * weighted[slot]
+        squares[feature] = total
+
+
+@kernel
 def sample_weights(
     indptr: Offsets,
     holders: Indices,
     values: Floats32,
+    weighted: Floats32,
     squares: Floats32,
     group: Indices,
     group_precision: Floats32,
@@ -25,7 +39,7 @@ def sample_weights(
 ) -> None:
     """Draw each feature's weights in turn, and keep `mean` equal to features × weights.
 
-    Feature f is held by the rows `holders[indptr[f]:indptr[f + 1]]`, with `values` whose squares sum to `squares[f]`.
+    Feature f is held by the rows `holders[indptr[f]:indptr[f + 1]]`, with `values`; the rest is from `reweigh`.
     Coordinates are independent, so a call takes the LANES from `first` on and calls can run side by side.
     """
     residuals = np.empty((len(vectors), LANES), np.float32)
@@ -35,7 +49,8 @@ def sample_weights(
     moves = np.empty(LANES, np.float32)
     jitter = relaxation * (np.float32(2) - relaxation)
     for feature in range(len(squares)):
-        rows, amounts = holders[indptr[feature] : indptr[feature + 1]], values[indptr[feature] : indptr[feature + 1]]
+        start, stop = indptr[feature], indptr[feature + 1]
+        rows, amounts, plain = holders[start:stop], weighted[start:stop], values[start:stop]
         a = b = c = d = splat(0)  # four sums, so that none waits for its last addition
         whole = len(rows) & ~3
         for slot in range(0, whole, 4):
@@ -56,7 +71,7 @@ def sample_weights(
         move, at = load(moves, 0), feature * weights.shape[1] + first
         store(weights, at, load(weights, at) + move)
         for slot in range(len(rows)):
-            store(residuals, rows[slot] * LANES, load(residuals, rows[slot] * LANES) - splat(amounts[slot]) * move)
+            store(residuals, rows[slot] * LANES, load(residuals, rows[slot] * LANES) - splat(plain[slot]) * move)
     for row in range(len(vectors)):
         at = row * vectors.shape[1] + first
         store(mean, at, load(vectors, at) - load(residuals, row * LANES))

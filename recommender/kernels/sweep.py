@@ -32,13 +32,14 @@ class Rows(NamedTuple):
 class Penalty(NamedTuple):
     """Row r minimizes  trust[r] × Σ weight × error²  +  Σ_k precision[k] × stiffness[r] × (x[k] − mean[r, k])².
 
-    `precision` has an entry for the bias and for each factor in use. `stiffness` does not apply to the bias.
+    `precision` has an entry for the bias and for each factor in use. `stiffness` spares the bias unless `stiff_bias`.
     """
 
     precision: Floats32
     stiffness: Floats32
     trust: Floats32
     mean: Floats32 = NONE  # zero
+    stiff_bias: bool = False
 
 
 def blank_vectors(n: int, factors: int) -> Floats32:
@@ -87,6 +88,7 @@ def _sweep_rows(
     stiffness: Floats32,
     trust: Floats32,
     mean: Floats32,
+    stiff_bias: bool,
     noise: Floats32,
     floor: np.float32,
     passes: int,
@@ -112,7 +114,7 @@ def _sweep_rows(
         for _ in range(passes):
             for k in range(used):
                 pull, curvature = _step(lines, length, moved, moved_line, (k + 1) * stride)
-                prior = precision[k] * stiffness[row] if k else precision[0]
+                prior = precision[k] * stiffness[row] if k or stiff_bias else precision[0]
                 centre = mean[row, k] if len(mean) else zero
                 certainty = trust[row] * curvature + prior
                 value = own[row, k]

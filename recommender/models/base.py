@@ -52,8 +52,7 @@ class Model(ABC, Generic[S]):
 
     name: ClassVar[str]
     Settings: ClassVar[type[ModelSettings]] = ModelSettings
-    # True asks for many users and few items in each call of `score`, from one thread; False, for the reverse.
-    scores_by_item: ClassVar[bool] = False
+    ranks_liked: ClassVar[bool] = True  # False has a search count every held-out item as a hit, liked or not
 
     def __init__(self, settings: S, train: Ratings, parts: Mapping[str, "Model[Any]"]) -> None:
         self.settings = settings
@@ -75,6 +74,11 @@ class Model(ABC, Generic[S]):
     def ladder(cls, settings: S, train: Ratings) -> list[S]:
         """Settings to choose among on validation, ordered along one axis. The search starts in the middle."""
         return [settings]
+
+    @property
+    def scores_by_item(self) -> bool:
+        """True asks for many users and few items in each call of `score`, from one thread; False, for the reverse."""
+        return False
 
     @abstractmethod
     def fit(self, context: FitContext) -> None: ...

@@ -1,5 +1,6 @@
 """Hierarchical Bayesian matrix factorization."""
 
+from collections import defaultdict
 from typing import Self
 
 import numpy as np
@@ -13,9 +14,9 @@ from recommender.models.als import FOLD_IN_PASSES, standardized, standardized_ro
 from recommender.models.averaging import ProductAverage
 from recommender.models.base import FitContext
 from recommender.models.features import attribute_features, smooth_bins
-from recommender.models.gibbs import ITEM_STEADINESS, USER_STEADINESS, Chain, Side
+from recommender.models.gibbs import ITEM_SHAPES, USER_SHAPES, Chain, Shapes, Side
 from recommender.models.settings import ModelSettings
-from recommender.ratings import Shape, Sparse
+from recommender.ratings import Shape
 
 _WINDOW = 10  # over more sweeps than this the factors rotate, and their mean shrinks
 _BURN_IN_SHARE = 0.1
@@ -67,57 +68,33 @@ class Bayes(AdditiveModel[BayesSettings]):
         return 48 * shape.n_ratings + 120 * (shape.n_users + shape.n_items) * (settings.sized_for(shape)[0] + 1)
 
     def fit(self, context: FitContext) -> None:
-        train = self.train
-        factors, epochs = self.settings.sized_for(train.shape)
-        by_user, by_item = standardized(train, train.mean, train.spread)
-        user_groups = _rating_features(
-            train.by_user.counts, _pattern(train.by_item, train.n_users).T, train.by_user.counts
-        )
-        item_groups = _rating_features(train.item_counts, _pattern(train.by_user, train.n_items).T, train.item_counts)
-        user_groups += [group.matrix for group in attribute_features(train.user_attributes, train.users)]
-        item_groups += [group.matrix for group in attribute_features(train.item_attributes, train.items)]
-        users, items = (
-            Side(by_user, user_groups, factors, USER_STEADINESS),
-            Side(by_item, item_groups, factors, ITEM_STEADINESS),
-        )
-        del user_groups, item_groups
-        chain = Chain(users, items, context.seed)
-
-        burn_in = min(max(round(epochs * _BURN_IN_SHARE), 10), epochs // 2)
+        factors, epochs = self.settings.sized_for(self.train.shape)
+        chain = self._start(factors, context.seed)
+        users, items = chain.users, chain.items
+        burn_in = min(max(round(epochs * _BURN_IN_SHARE), _WINDOW), epochs // 2)
         for _ in range(burn_in):
             chain.step()
-        lengths = [len(piece) for piece in np.array_split(range(burn_in, epochs), -(-(epochs - burn_in) // _WINDOW))]
+        windows = np.array_split(range(burn_in, epochs), -(-(epochs - burn_in) // _WINDOW))
         # The users' feature weights ride along as extra rows, so that they end up in the published basis too.
-        importance = np.append(np.sqrt(users.counts + 1), np.zeros(len(users.blank_totals()[1])))
+        importance = np.append(np.sqrt(users.counts + 1), np.zeros(len(users.weights)))
         average = ProductAverage(_PUBLISHED_WIDTH * (factors + 1), importance, np.sqrt(items.counts + 1))
-        sums: list[Array] = []
-        for done, length in enumerate(lengths, 1):
-            user_rows, (item_rows, _) = chain.window(length)
+        means: defaultdict[str, Array] = defaultdict(lambda: np.zeros(1))
+        for window in windows:
+            user_rows, (right, _) = chain.window(len(window))
             left = np.vstack(user_rows)
-            average.add(left[:, 1 : factors + 1], item_rows[:, 1 : factors + 1], 1 / users.precision[1:])
-            draws = (
-                left[:, 0],
-                item_rows[:, 0],
-                1 / users.trust,
-                1 / items.trust,
-                chain.noise_precision,
-                users.precision[0],
-            )
-            sums = [
-                np.add(one, total, dtype=np.float64) for one, total in zip(draws, sums or [0] * len(draws), strict=True)
-            ]
-            context.progress(done / len(lengths))
-        user_bias, item_bias, user_noise, item_noise, noise_precision, bias_precision = (
-            one / len(lengths) for one in sums
-        )
+            average.add(left[:, 1 : factors + 1], right[:, 1 : factors + 1], 1 / users.precision[1:])
+            draws = {"user bias": left[:, 0], "user noise": 1 / users.trust, "bias precision": users.precision[0]}
+            draws |= {"item bias": right[:, 0], "item noise": 1 / items.trust, "precision": chain.noise_precision}
+            for name, draw in draws.items():
+                means[name] = means[name] + draw / len(windows)
+            context.progress((window[-1] + 1) / epochs)
         left, right, variances = average.result()
-
-        self.noise_precision = float(noise_precision)
-        self.user_precision = np.append(bias_precision, 1 / np.maximum(variances, 1e-12)).astype(np.float32)
-        self._publish(np.column_stack([user_bias, left]), np.column_stack([item_bias, right]))
+        self._publish(np.column_stack([means["user bias"], left]), np.column_stack([means["item bias"], right]))
+        self.noise_precision = means["precision"].item()
+        self.user_precision = np.append(means["bias precision"], 1 / np.maximum(variances, 1e-12)).astype(np.float32)
         self.doubt_terms = _doubt_terms(users, items)
-        self.user_variance = self._variance(users.counts, user_noise, USER_STEADINESS, self.doubt_terms)
-        self.item_variance = self._variance(items.counts, item_noise, ITEM_STEADINESS, _doubt_terms(items, users))
+        self.user_variance = self._variance(users.counts, means["user noise"], USER_SHAPES, self.doubt_terms)
+        self.item_variance = self._variance(items.counts, means["item noise"], ITEM_SHAPES, _doubt_terms(items, users))
 
     def deviations(self) -> tuple[Floats, Floats]:
         return self.train.spread * np.sqrt(self.user_variance / self.noise_precision), np.sqrt(self.item_variance)
@@ -135,12 +112,25 @@ class Bayes(AdditiveModel[BayesSettings]):
         )
         for _ in range(_FOLD_IN_ROUNDS):
             trust = (self.noise_precision / noise).astype(np.float32)
-            penalty = Penalty(self.user_precision, np.ones_like(trust), trust, prior)
+            penalty = Penalty(self.user_precision, np.ones_like(trust), trust, prior, stiff_bias=True)
             errors = sweep(targets, users, items, penalty, other_weight=item_weight, passes=FOLD_IN_PASSES // 2)
             expected = self.noise_precision * errors + rows.counts * self._doubt(rows.counts, noise, self.doubt_terms)
-            noise = (USER_STEADINESS + expected / 2) / (USER_STEADINESS + rows.counts / 2)
+            noise = (USER_SHAPES.trust + expected / 2) / (USER_SHAPES.trust + rows.counts / 2)
         self.set_users(users[:, 0] * spread, users[:, 1 : columns.stop] * np.sqrt(spread))
-        self.user_variance = self._variance(rows.counts, noise, USER_STEADINESS, self.doubt_terms)
+        self.user_variance = self._variance(rows.counts, noise, USER_SHAPES, self.doubt_terms)
+
+    def _start(self, factors: int, seed: int) -> Chain:
+        train = self.train
+        by_user, by_item = standardized(train, train.mean, train.spread)
+        randoms = np.random.default_rng(seed).spawn(3)
+        user_groups = _rating_features(
+            train.by_user.counts, train.by_item.pattern(train.n_users).T, train.by_user.counts
+        )
+        user_groups += [group.matrix for group in attribute_features(train.user_attributes, train.users)]
+        item_groups = _rating_features(train.item_counts, train.by_user.pattern(train.n_items).T, train.item_counts)
+        item_groups += [group.matrix for group in attribute_features(train.item_attributes, train.items)]
+        users = Side(by_user, user_groups, factors, USER_SHAPES, randoms[0])
+        return Chain(users, Side(by_item, item_groups, factors, ITEM_SHAPES, randoms[1]), randoms[2])
 
     def _publish(self, left: Floats, items: Floats) -> None:
         """Move the origin to the unknown user and the unknown item, so that their terms are zero."""
@@ -160,7 +150,7 @@ class Bayes(AdditiveModel[BayesSettings]):
     def _newcomer_features(self) -> sparse.csr_array:
         """A newcomer who is not in --users is given everyone's average attributes."""
         train, rows = self.train, self.history.by_user
-        groups = _rating_features(rows.counts, _pattern(rows, train.n_items), train.by_user.counts)
+        groups = _rating_features(rows.counts, rows.pattern(train.n_items), train.by_user.counts)
         listed = train.users.indices(self.history.users.text)
         for _, matrix in attribute_features(train.user_attributes, train.users):
             groups.append(sparse.vstack([matrix, sparse.csr_array(matrix.mean(axis=0)[None])], format="csr")[listed])
@@ -172,9 +162,9 @@ class Bayes(AdditiveModel[BayesSettings]):
         doubt: Floats = sum(1 / (evidence + term) for term in terms) * self.noise_precision
         return doubt
 
-    def _variance(self, counts: Offsets, noise: Floats, steadiness: float, terms: Floats) -> Floats:
+    def _variance(self, counts: Offsets, noise: Floats, shapes: Shapes, terms: Floats) -> Floats:
         counts = np.append(counts, 0)
-        noise = np.where(counts > 0, np.append(noise, 1), steadiness / (steadiness - 1))
+        noise = np.where(counts > 0, np.append(noise, 1), shapes.trust / (shapes.trust - 1))
         return noise + self._doubt(counts, noise, terms)
 
 
@@ -189,11 +179,6 @@ def _doubt_terms(side: Side, other: Side) -> Floats:
 def _like_the_least_rated(vectors: Floats, counts: Offsets) -> Floats:
     typical: Floats = np.average(vectors, axis=0, weights=(counts > 0) / (counts + 1.0) ** 2)
     return typical
-
-
-def _pattern(rows: Sparse, n_columns: int) -> sparse.csr_array:
-    shape = len(rows.counts), n_columns
-    return sparse.csr_array((np.ones(len(rows.indices), np.float32), rows.indices, rows.indptr.astype(np.int32)), shape)
 
 
 def _rating_features(counts: Offsets, rated: sparse.sparray, train_counts: Offsets) -> list[sparse.sparray]:

@@ -13,13 +13,19 @@ MODELS = {
     "baseline": "baseline.Baseline",
     "als": "als.ALS",
     "svd": "svd.SVD",
+    "nmf": "nmf.NMF",
     "item_knn": "knn.ItemKNN",
     "user_knn": "knn.UserKNN",
     "slope_one": "slope_one.SlopeOne",
+    "co_cluster": "co_cluster.CoCluster",
+    "content": "content.Content",
+    "hybrid": "hybrid.Hybrid",
     "bayes": "bayes.Bayes",
     "popular": "popular.Popular",
+    "ease": "ease.Ease",
+    "likely_liked": "likely_liked.LikelyLiked",
 }
-DEFAULT_MODELS = ("bayes", "als", "item_knn", "baseline", "popular")
+DEFAULT_MODELS = ("bayes", "als", "item_knn", "baseline", "likely_liked", "popular")
 
 
 def model_class(name: str) -> "type[Model[Any]]":

@@ -30,6 +30,11 @@ def as_text(column: pa.Array) -> pa.Array:
     """Any column as strings, spelled as `cell_text` spells them, with nulls kept."""
     if pa.types.is_dictionary(column.type):
         return as_text(column.dictionary).take(column.indices)
+    if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
+        return pa.array(
+            [value if value is None else value.decode(errors="backslashreplace") for value in column.to_pylist()],
+            pa.string(),
+        )
     if pa.types.is_floating(column.type) or pa.types.is_nested(column.type) or hasattr(column.type, "extension_name"):
         return pa.array([cell_text(value) or None for value in column.to_pylist()], pa.string())
     return column.cast(pa.string())
@@ -66,7 +71,7 @@ def distinct(column: pa.Array) -> pa.DictionaryArray:
 def unix_times(numbers: pa.Array) -> pa.Array:
     """Unix times in seconds, milliseconds, microseconds or nanoseconds, told apart by size; null if none of them."""
     numbers = numbers.cast(pa.float64(), safe=False)
-    size = pc.abs(numbers)
+    size = pc.if_else(pc.less(numbers, -1e13), None, pc.abs(numbers))
     units = pc.make_struct(*(pc.less(size, limit) for limit in (1e10, 1e14, 1e17, 9e18)), field_names=list("smun"))
     microseconds = pc.multiply(numbers, pc.case_when(units, 1e6, 1e3, 1.0, 1e-3))
     return pc.round(microseconds).cast(pa.int64(), safe=False).cast(TIME)

@@ -81,7 +81,9 @@ def _doubt(role: Role, parts: list[str]) -> int | None:
         stems += [(joined.removesuffix(end), 2) for end in _NAME_ENDINGS if joined.endswith(end)]
         if len(core) > 1 and core[0] in _SURENESS[role] and joined == f"{core[0] * 2}id":  # "beer_beerid"
             stems.append((core[0], 0))
-        doubts = [10 * form + tier for stem, form in stems if (tier := _tier(role, stem)) is not None]
+        doubts = [
+            (10 * form if tier else 3 * form) + tier for stem, form in stems if (tier := _tier(role, stem)) is not None
+        ]
         return min(doubts, default=None)
     if (tier := _tier(role, "".join(core))) is not None:
         return 10 * tier

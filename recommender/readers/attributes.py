@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from recommender.readers.tidy import Source
 
 _TITLES = ("title", "name", "titel", "titre", "titulo", "titolo", "label", "primarytitle")
-_PUBLISHED_COLUMNS = ("n_ratings", "listed")  # the warehouse adds these beside the attributes
 
 
 class Attributes(NamedTuple):
@@ -185,5 +184,5 @@ def _title(grid: Grid, columns: list[pa.Array], key: int) -> int | None:
 
 def _free_name(name: str, taken: Collection[str]) -> str:
     """SQL does not tell names apart by case."""
-    used = {other.lower() for other in (*taken, *_PUBLISHED_COLUMNS)}
+    used = {other.lower() for other in taken}
     return next(option for option in chain([name], (f"{name}_{n}" for n in count(2))) if option.lower() not in used)

@@ -27,7 +27,7 @@ _NO_RATING = re.compile(
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
 _LABELLED = re.compile(
     rf"'?(?P<a>{_NUMBER})(?: ?(?:/|out of|of) ?\d+(?:\.0)?)?"
-    r"(?: ?[-–—:=.()] ?[^\d\s]\D*|(?: [^\W\d]+){{1,2}}| ?[%*★⭐️]+)?"
+    r"(?: ?[-–—:=.()] ?[^\d\s]\D*|(?: [^\W\d]+){1,2}| ?[%*★⭐️]+)?"
     r"|\D+\((?P<b>[-+]?\d\d?(?:[.,]\d)?)\)|\D+(?: - |= ?)(?P<c>[-+]?\d\d?(?:[.,]\d)?)"
 )
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<group>[,. '])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?")
@@ -55,7 +55,8 @@ def read_rating(cell: str) -> float | None:
         return float(text.replace(grouped["group"], "").replace(",", "."))
     if labelled:
         value = float((labelled["a"] or labelled["b"] or labelled["c"]).replace(",", "."))
-        return value if math.isfinite(value) else None
+        is_title = abs(value) > 100 and not is_number(text)  # "2001: A Space Odyssey"
+        return value if math.isfinite(value) and not is_title else None
     return None
 
 
@@ -78,7 +79,7 @@ class RatingReader:
 
     def __init__(self, missing: Iterable[str], two_way: bool = False) -> None:
         self._missing_text = {_plain(mark) for mark in missing}
-        self._missing_numbers = [read_rating(mark) for mark in self._missing_text if is_number(mark)]
+        self._missing_numbers = [float(mark.replace(",", ".")) for mark in self._missing_text if is_number(mark)]
         self._two_way = two_way
 
     def read(self, column: pa.Array) -> npt.NDArray[np.float64]:
@@ -91,7 +92,8 @@ class RatingReader:
         except pa.ArrowException:
             values = self._spelled(as_text(encoded.dictionary))
         values[np.isin(values, self._missing_numbers)] = UNRATED
-        return np.append(values + 0.0, UNRATED)[encoded.indices.fill_null(-1).to_numpy()]  # + 0.0 makes -0 plain 0
+        values = np.append(values + 0.0, UNRATED)  # + 0.0 makes -0 plain 0; the last place is for nulls
+        return values.take(np.asarray(encoded.indices.fill_null(-1)))
 
     def _spelled(self, cells: pa.Array) -> npt.NDArray[np.float64]:
         cells = pc.utf8_trim_whitespace(cells)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from statistics import median
 
 from recommender.errors import RecommenderError
@@ -10,7 +11,7 @@ from recommender.readers.cells import CODES, UNRATED, is_two_way, read_rating
 from recommender.readers.grid import Grid
 from recommender.readers.options import ReadOptions
 from recommender.readers.times import looks_like_time
-from recommender.readers.vocabulary import is_description, is_name, is_row_number
+from recommender.readers.vocabulary import is_description, is_measure, is_name, is_row_number
 
 _LARGEST_RATING = 100  # only for telling ratings from ids: a column that is known to be ratings may hold any number
 
@@ -29,16 +30,18 @@ class Columns:
         self.free = [position for position in range(grid.width) if position not in taken]
         self.named = named_columns(["" if position in taken else name for position, name in enumerate(grid.header)])
         self.named |= {role: [position] for role, position in self.given.items()}
+        self.cells, self.numbers = cache(self._cells), cache(self._numbers)
 
-    def cells(self, position: int) -> list[str]:
+    def _cells(self, position: int) -> list[str]:
         """The sample's cells that say something."""
+        missing = {"", *map(str.casefold, self.options.missing)}
         cells = self.grid.samples[position]
-        return [cell for cell in cells if read_rating(cell) is not UNRATED and cell not in self.options.missing]
+        return [cell for cell in cells if cell.casefold() not in missing and read_rating(cell) is not UNRATED]
 
-    def numbers(self, position: int) -> list[float]:
-        """The sample's values, if most are numbers."""
+    def _numbers(self, position: int) -> list[float]:
+        """The sample's values, if at least half are numbers."""
         values = [value for value in map(read_rating, self.cells(position)) if value is not None]
-        return values if 2 * len(values) > len(self.cells(position)) else []
+        return values if 2 * len(values) >= len(self.cells(position)) else []
 
     def is_text(self, position: int) -> bool:
         return bool(self.cells(position)) and not self.numbers(position) and not self.is_time(position)
@@ -50,7 +53,7 @@ class Columns:
     def could_be_ratings(self, position: int) -> bool:
         largest = max(map(abs, self.options.scale)) if self.options.scale else _LARGEST_RATING
         sizes = [0 if value in CODES else abs(value) for value in self.numbers(position)]
-        return bool(sizes) and median(sizes) <= largest and not is_description(self.grid.header[position])
+        return bool(sizes) and median(sizes) <= largest and not is_measure(self.grid.header[position])
 
     def distinct_share(self, position: int) -> float:
         cells = [cell for cell in self.grid.samples[position] if cell]
@@ -78,7 +81,7 @@ class Columns:
             if (time := self._time(len(needed))) is not None:
                 roles["time"] = time
             if "rating" not in roles:
-                roles["rating"] = self._rating(roles, len(needed))
+                roles["rating"] = self._rating(roles, needed)
         if unfilled := [role for role in needed if role not in roles]:
             roles |= zip(unfilled, self._ids(roles, unfilled), strict=True)
         return roles
@@ -106,22 +109,26 @@ class Columns:
     def _says_date(self, position: int) -> bool:
         return re.search("(?i)dat[eu]|stamp|_at$", self.grid.header[position]) is not None
 
-    def _rating(self, roles: dict[Role, int], n_needed: int) -> int:
+    def _rating(self, roles: dict[Role, int], needed: Sequence[Role]) -> int:
         left = self._left(roles)
-        if not self.grid.has_header:
-            left = left[sum(role not in roles for role in ROLES[3 - n_needed : 2]) :]
+        n_ids = sum(role not in roles for role in needed) - 1
+        if not self.grid.has_header or (len(left) == n_ids + 1 and self.numbers(left[-1])):
+            left = left[n_ids:]  # ids come first
         numeric = [
             position
             for position in left
-            if (self.numbers(position) and not self.is_time(position) and not self._is_bookkeeping(position))
-            or (len(left) == 1 and (not self.cells(position) or is_two_way(self.cells(position))))
+            if (self.numbers(position) or is_two_way(self.cells(position)) or not (self.cells(position) or left[1:]))
+            and not self.is_time(position)
+            and not self._is_bookkeeping(position)
         ]
-        if self.grid.width == n_needed and not roles.keys() - {"user", "item"} and self.grid.width - 1 in numeric:
-            return self.grid.width - 1
         likely = [position for position in numeric if self.could_be_ratings(position)] or numeric
-        if len(likely) == 1 or (not self.grid.has_header and len(left) == 2 and likely[:1] == left[:1]):
+        if (
+            len(likely) == 1
+            if self.grid.has_header
+            else likely and likely[0] == left[0] and (len(left) < 3 or not likely[1:])
+        ):
             return likely[0]
-        raise self._unclear("rating", likely)
+        raise self._unclear("rating", likely if self.grid.has_header else numeric)
 
     def _ids(self, roles: dict[Role, int], unfilled: Sequence[Role]) -> list[int]:
         left = [position for position in self._left(roles) if any(self.grid.samples[position])]
@@ -141,7 +148,9 @@ class Columns:
         return left
 
     def _left(self, roles: dict[Role, int]) -> list[int]:
-        return [position for position in self.free if position not in roles.values()]
+        has_room = not self.grid.has_header and len(self.free) - ("time" in roles) > 3 and len(self.grid.sample) > 3
+        free = self.free[1:] if has_room and self.counts_rows(self.free[0]) else self.free
+        return [position for position in free if position not in roles.values()]
 
     def _is_bookkeeping(self, position: int) -> bool:
         name = self.grid.header[position]
@@ -149,7 +158,9 @@ class Columns:
         return self.grid.has_header and (is_row_number(name) or is_description(name) or is_id or bool(role_of(name)))
 
     def _unclear(self, role: Role, candidates: Sequence[int]) -> RecommenderError:
-        if candidates:
+        if len(candidates) == 1:
+            problem = f"the {role} may be {self.listing(candidates)}, which is not where it usually stands"
+        elif candidates:
             problem = f"the {role} could be in any of {self.listing(candidates)}"
         else:
             problem = f"there is no {role} column among {self.listing(range(self.grid.width))}"

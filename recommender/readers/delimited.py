@@ -42,7 +42,7 @@ def delimited_grid(blocks: Iterator[bytes]) -> Grid:
         second = next(blocks, None)
         if second is None and head_end == len(first):
             records = [record for record in head if record.line >= first_line]
-            return iter([chunk_of_records(records, width, wanted, dialect.separator)])
+            return iter([chunk_of_records(records, width, wanted)])
         start = 0
         for _ in range(first_line - 1):
             start = first.index(b"\n", start) + 1
@@ -98,7 +98,7 @@ def _read(lines: Lines, dialect: Dialect, width: int, wanted: Sequence[int]) -> 
             records.append(record)
             is_plain[index : index + lines.block.count(b"\n", start, end)] = False
     pieces.append(memoryview(lines.block)[end : lines.size])
-    chunk = chunk_of_records(records, width, wanted, dialect.separator)
+    chunk = chunk_of_records(records, width, wanted)
     if is_plain.any():
         with on_disk(pieces) as path:
             plain = _read_plain(path, np.flatnonzero(is_plain) + lines.first_line, lines, dialect, width, wanted)

@@ -49,7 +49,7 @@ class Dialect:
         line_end = block.index(b"\n", start) + 1
         text = block[start : line_end - 1].decode()
         if '"' not in text:
-            return Record(line, self._split(text)), line_end
+            return Record(line, self._split(text), "", text), line_end
         match = self._record.match(block, start)
         end = match.end() if match else line_end
         if end > line_end and not self._are_rows(spanned := block[start : end - 1].decode()):
@@ -58,7 +58,7 @@ class Dialect:
         cells = [doubled.replace('""', '"') or escaped.replace('\\"', '"') or bare for doubled, escaped, bare in fields]
         # Files with other separators are seldom quoted, so there a title may simply start with a quote.
         unclosed = self.separator in ",;" and any(bare.startswith('"') and bare.count('"') == 1 for *_, bare in fields)
-        return Record(line, cells, UNCLOSED_QUOTE if unclosed else ""), line_end
+        return Record(line, cells, UNCLOSED_QUOTE if unclosed else "", text), line_end
 
     def _split(self, text: str) -> list[str]:
         return (text.split() or [""]) if self.separator == " " else text.split(self.separator)

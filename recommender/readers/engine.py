@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -24,9 +25,9 @@ def connect(path: str = ":memory:") -> duckdb.DuckDBPyConnection:
 _shared = cache(connect)
 
 
-def query(name: str, parameters: dict[str, object], **tables: pa.Table) -> pa.Table:
+def query(name: str, parameters: Mapping[str, object], **tables: pa.Table) -> pa.Table:
     """The result of the statement staging/`name`, which may read the given tables by their names."""
     with _shared().cursor() as cursor:
         for table_name, table in tables.items():
             cursor.register(table_name, table)
-        return cursor.sql(statement(f"staging/{name}"), params=parameters).to_arrow_table()
+        return cursor.sql(statement(f"staging/{name}"), params=dict(parameters)).to_arrow_table()

@@ -21,7 +21,7 @@ from recommender.errors import RecommenderError, unknown_name
 from recommender.readers import workbooks
 from recommender.readers.delimited import delimited_grid
 from recommender.readers.grid import SAMPLE_ROWS, Chunk, Grid, chunk_of_columns, grid_of_columns, sample_of_columns
-from recommender.readers.json_tables import json_grid
+from recommender.readers.json_tables import is_json, json_grid
 from recommender.readers.limits import MB, check_unpacked
 from recommender.readers.options import ReadOptions
 from recommender.readers.scratch import on_disk
@@ -32,7 +32,7 @@ BLOCK = 16 * MB
 _DEEPEST = 3  # archives within archives
 _PACKINGS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
     b"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
@@ -79,7 +79,7 @@ def open_tables(source: Path, options: ReadOptions) -> Iterator[list[Table]]:
     path, member = split_member(source)
     with ExitStack() as stack:
         opener = _Opener(options, stack, path.stat().st_size)
-        tables = opener.tables(partial(path.open, "rb"), "", 0, path)
+        tables = opener.tables(lambda: path.open("rb"), "", 0, path)
         if member:
             named = [table for table in tables if table.is_named(member)]
             if not named:
@@ -103,11 +103,8 @@ class _Opener:
             raise RecommenderError(f"it has archives nested more than {_DEEPEST} deep. Unpack it first.")
         with open_file() as file:
             start = file.read(512)
-        for magic, unpack in _PACKINGS.items():
-            if start.startswith(magic):
-                return self.tables(
-                    lambda unpack=unpack: unpack(self.stack.enter_context(open_file())), member, depth + 1
-                )
+        if unpack := next((unpack for magic, unpack in _PACKINGS.items() if start.startswith(magic)), None):
+            return self.tables(lambda: unpack(self.stack.enter_context(open_file())), member, depth + 1)
         blocks = self._blocks(open_file, limited=path is None)
         self.stack.callback(blocks.close)
         is_tar = start[257:262] == b"ustar"
@@ -157,11 +154,11 @@ def _text_grid(start: bytes, blocks: Iterator[bytes], encoding: str | None) -> G
     first = next(decoded, b"")
     if first[:512].count(b"\0") > len(first[:512]) / 3:
         raise RecommenderError("it is not plain text. If it is UTF-16 without a mark, pass --encoding utf-16-le.")
-    if re.match(rb'\s*(\{\s*["}]|\[\s*[{\]])', first):
+    if is_json(first):
         return json_grid(chain([first], decoded))
     grid = delimited_grid(whole_lines(chain([first], decoded)))
     if text.encoding not in (None, "utf_8"):
-        grid.form += f", in {text.encoding}"
+        grid.form += f", in {text.encoding.replace('_', '-')}"
     return grid
 
 

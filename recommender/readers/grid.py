@@ -24,6 +24,7 @@ class Record(NamedTuple):
     line: int
     cells: list[str]
     fault: str = ""
+    text: str = ""  # as it stands in a text file
 
 
 @dataclass
@@ -66,7 +67,7 @@ class Grid:
         return repr(self.header[position]) if self.header[position] else f"column {position + 1}"
 
 
-def chunk_of_records(records: Sequence[Record], width: int, wanted: Sequence[int], separator: str = ",") -> Chunk:
+def chunk_of_records(records: Sequence[Record], width: int, wanted: Sequence[int]) -> Chunk:
     rows = [record.cells for record in records]
     faults = [record.fault or (TOO_MANY_FIELDS if "".join(record.cells[width:]).strip() else "") for record in records]
     cells = pa.array(rows, pa.list_(pa.string()))
@@ -74,7 +75,7 @@ def chunk_of_records(records: Sequence[Record], width: int, wanted: Sequence[int
     return Chunk(
         {column: cells.values.take(pa.array(starts + column, mask=lengths <= column)) for column in wanted},
         np.array([record.line for record in records], np.int64),
-        lambda chosen: pc.binary_join(cells.take(chosen), separator),
+        lambda chosen: pa.array([records[row].text or ",".join(rows[row]) for row in chosen], pa.string()),
         {reason: np.array([fault == reason for fault in faults]) for reason in sorted(set(faults) - {""})},
         ragged=True,
     )
@@ -88,8 +89,12 @@ def chunk_of_columns(columns: dict[int, pa.Array], first_line: int, n_rows: int)
     return Chunk(columns, np.arange(first_line, first_line + n_rows), text)
 
 
+def sample_size(width: int) -> int:
+    return max(10, min(SAMPLE_ROWS, 100_000 // max(width, 1)))
+
+
 def sample_of_columns(columns: Sequence[pa.Array]) -> list[list[str]]:
-    heads = [column.slice(0, SAMPLE_ROWS) for column in columns]
+    heads = [column.slice(0, sample_size(len(columns))) for column in columns]
     texts = [(head if pa.types.is_floating(head.type) else as_text(head)).to_pylist() for head in heads]
     return [[cell_text(cell) for cell in row] for row in zip(*texts, strict=True)]
 

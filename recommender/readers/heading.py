@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 
-from recommender.headers import named_columns, role_of
+from recommender.headers import named_columns
 from recommender.readers.cells import UNRATED, is_number, read_rating
-from recommender.readers.grid import SAMPLE_ROWS, Chunk, Grid, Record
-from recommender.readers.times import spelling
+from recommender.readers.grid import SAMPLE_ROWS, Chunk, Grid, Record, sample_size
+from recommender.readers.times import looks_like_time, spelling
 from recommender.readers.vocabulary import is_known_header
 from recommender.wording import counted
 
@@ -25,19 +25,22 @@ def is_decoration(line: str) -> bool:
 
 def grid_of_records(form: str, head: Sequence[Record], body: Body) -> Grid:
     """The table whose first records are `head`."""
+    width = max((len(record.cells) for record in head[:_SEARCHED_ROWS]), default=1)
     records = [
-        Record(line, [cell.strip() for cell in cells])
-        for line, cells, _ in head[: SAMPLE_ROWS + _SEARCHED_ROWS]
-        if not is_decoration(",".join(cells))
+        Record(record.line, [cell.strip() for cell in record.cells])
+        for record in head[: sample_size(width) + _SEARCHED_ROWS]
+        if not is_decoration(",".join(record.cells))
     ]
     rows = [record.cells for record in records]
     if not rows:
         return Grid(form, [], [], lambda wanted: iter(()))
-    top = _header_row(rows)
-    if top is None:
+    if len(rows) > 2 and rows[2][0].startswith('{"ImportId"'):  # Qualtrics: codes, then questions, then metadata
+        top, header, first = 0, rows[1], 3
+    elif (found := _header_row(rows)) is None:
         top = first = _first_data_row(rows)
         header = [""] * _usual_width(rows[first:])
     else:
+        top = found
         header, first = _header(rows, top)
     first_line = records[first].line if first < len(records) else records[-1].line + 1 + "".join(rows[-1]).count("\n")
     notes = [f"skipped {counted(top, 'line')} above the table"] if top else []
@@ -54,8 +57,10 @@ def _usual_width(rows: list[list[str]]) -> int:
 
 
 def _header_row(rows: list[list[str]]) -> int | None:
-    counts = sorted(map(_filled, rows))
-    fullest = counts[len(counts) * 9 // 10]
+    width = max(
+        _usual_width(rows[::-1]), *(len(row) for row in rows[:_SEARCHED_ROWS] if not any(map(is_number, row))), 0
+    )
+    fullest = max(_filled(row[:width]) for row in rows)
     for position, row in enumerate(rows[:_SEARCHED_ROWS]):
         if len(row) < 100 and len(named_columns(row).keys() - {"time"}) == 3:
             return position
@@ -67,6 +72,9 @@ def _header_row(rows: list[list[str]]) -> int | None:
         if _filled(row) > 0.75 * fullest or lacks_only_corner or (_filled(row) > 2 and _names_roles(row)):
             if _is_header(row, below):
                 return position
+            above = rows[position - 1] if position else []
+            if 2 * _filled(above) >= max(fullest, 4) and len(above) >= len(row) and _is_header(above, [row, *below]):
+                return position - 1  # a header with gaps
             if not row[0].startswith("#"):
                 return None
     return None
@@ -92,16 +100,26 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
         row = ["", *row]
     if not row[0] and all(row[1:]) and len(set(row)) == len(row) > 2 and all(other[0] for other in below):
         return True  # a pivot table, whose item ids may be numbers
-    votes = 0
+    if (
+        len(row) < 7
+        and row[0]
+        and not is_known_header(row[0])
+        and any(is_number(cell) and len(cell) < 3 for cell in row[2:])
+    ):
+        return False  # a rating, whatever its ids look like
+    votes, is_named = 0, False
     for position, cell in enumerate(row[:200]):
         column = [other[position] for other in below if position < len(other) and other[position]]
         if read_rating(cell) is UNRATED or cell in column:
             continue
-        if is_known_header(cell) and (position == 0 or role_of(cell) or not any(map(is_number, row))):
-            return True
+        is_named = is_named or is_known_header(cell)
         if column and sum(map(_is_value, column)) > len(column) / 2:
             votes += -1 if _is_value(cell) else 2
-    return votes > 0 or _is_above_ratings(row, below)
+    # A first rating by "guest", or of a film called "Time", is not a header; but a sheet's items may be numbers.
+    heads_a_sheet = (
+        is_known_header(row[0]) and len(row) > 3 and len(set(row)) == len(row) and not any(map(looks_like_time, row))
+    )
+    return votes > 0 or (is_named and (votes == 0 or heads_a_sheet)) or _is_above_ratings(row, below)
 
 
 def _is_above_ratings(row: list[str], below: list[list[str]]) -> bool:
@@ -118,6 +136,8 @@ def _first_data_row(rows: list[list[str]]) -> int:
     least = min(3, _usual_width([[cell for cell in row if cell] for row in rows[::-1]]))
 
     def is_title(row: list[str]) -> bool:
+        if row == [str(position) for position in range(len(row))] and (len(row) > 3 or not is_number(rows[-1][0])):
+            return True  # how pandas heads columns that have no names
         return row[0].startswith(("# ", "% ", "%%")) or (
             _filled(row) < least and not is_number(row[0]) and len(set(row)) <= least
         )
@@ -128,16 +148,14 @@ def _first_data_row(rows: list[list[str]]) -> int:
 def _header(rows: list[list[str]], top: int) -> tuple[list[str], int]:
     """The column names, and the index of the first row of data."""
     header, below = rows[top], rows[top + 1 : top + 50]
-    if len(below) > 1 and below[1][0].startswith('{"ImportId"'):  # Qualtrics: codes, then questions, then metadata
-        return below[0], top + 3
+    if header[0] == "#" and below and len(header) == _usual_width(below) + 1:  # "# user item rating"
+        header = header[1:]
     is_grouping = not all(header[1:]) or len(set(header)) < len(header)
     if is_grouping and len(below) > 1 and not _names_roles(header) and _is_second_header(below[0], below[1:]):
         return [
             lower or upper for upper, lower in zip([*header, *[""] * len(below[0])], below[0], strict=False)
         ], top + 2
-    if _is_r_header(header, below) and not (
-        _names_roles(header) and is_number(below[0][-2]) and not below[0][0].isdecimal()
-    ):
+    if _is_r_header(header, below) and (not _names_roles(header) or [row[0] for row in below[:2]] == ["1", "2"]):
         header = ["", *header]
     return [header[0].removeprefix("# "), *header[1:]], top + 1
 

@@ -1,6 +1,7 @@
 """JSON Lines, and JSON documents that hold one table."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -12,24 +13,37 @@ import pyarrow.compute as pc
 from recommender.errors import RecommenderError
 from recommender.frames import cell_text
 from recommender.headers import named_columns
-from recommender.readers.delimited import SMALL, Lines
+from recommender.readers.delimited import Lines
 from recommender.readers.engine import query
 from recommender.readers.grid import SAMPLE_ROWS, Chunk, Grid, flags, grid_of_columns
 from recommender.readers.limits import MB, check_cells, check_columns, check_in_memory
 from recommender.readers.text import whole_lines
 
 Key = tuple[str, ...]  # the way to a field through nested objects
+_PREAMBLE = rb"\A(?:\s|(?:#|//|```).*\n)*+"
+_START = re.compile(_PREAMBLE + rb"""(\{\s*["'}]|\[\s*[{\]])""")
 _NOT_JSON = "not a JSON object"
 _decode = json.JSONDecoder(strict=False).decode
 
 
+def is_json(first: bytes) -> bool:
+    return _START.match(first) is not None
+
+
 def json_grid(blocks: Iterator[bytes]) -> Grid:
     first = next(blocks)
-    opening = first.lstrip()[:MB].split(b"\n", 5)
+    opening = re.sub(_PREAMBLE, b"", first[:MB]).split(b"\n", 5)
     objects = [fields for line in opening[:5] if (fields := _object(line)) is not None]
     is_lines = opening[0].startswith(b"{") and objects and opening[0].strip() != b"{"
     is_one_record = len(objects) == 1 and len(named_columns([" ".join(key) for key in objects[0]])) > 1
-    if is_lines and (len(objects) > 1 or (is_one_record and all(len(key) == 1 for key in objects[0]))):
+    if is_lines and (
+        len(objects) > 1
+        or (
+            is_one_record
+            and all(len(key) == 1 for key in objects[0])
+            and not all(isinstance(value, list) for value in objects[0].values())
+        )
+    ):
         return _lines_grid(whole_lines(chain([first], blocks)))
     document = bytearray()
     for block in chain([first], blocks):
@@ -71,35 +85,35 @@ def _lines_grid(blocks: Iterator[bytes]) -> Grid:
     head = [fields for line in first.split(b"\n", 10 * SAMPLE_ROWS)[:-1] if (fields := _object(line))]
     keys = list(dict.fromkeys(chain.from_iterable(head)))
     check_columns(len(keys))
+    floats = {key for fields in head for key, value in fields.items() if isinstance(value, float)}
 
     def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
         line = 1
         for block in chain([first], blocks):
             lines = Lines(block, len(block), line)
-            yield _lines_chunk(lines, {position: keys[position] for position in wanted})
+            yield _lines_chunk(lines, {position: keys[position] for position in wanted}, floats)
             line += len(lines)
 
     sample = [[_text(fields.get(key)) for key in keys] for fields in head[:SAMPLE_ROWS]]
     return Grid("JSON Lines", _header(keys), sample, chunks)
 
 
-def _lines_chunk(lines: Lines, keys: dict[int, Key]) -> Chunk:
+def _lines_chunk(lines: Lines, keys: dict[int, Key], floats: set[Key]) -> Chunk:
     numbers = np.arange(len(lines)) + lines.first_line
-    if lines.size < SMALL:
-        objects = [_object(line) for line in lines.block.split(b"\n")[:-1]]
-        columns = [pa.array([(fields and _text(fields.get(key))) or "" for fields in objects]) for key in keys.values()]
-        is_broken = np.array([fields is None for fields in objects])
-    else:
-        pointers = ["".join("/" + part.replace("~", "~0").replace("/", "~1") for part in key) for key in keys.values()]
-        text = pa.table({"line": lines.text(numbers)}).to_batches(max_chunksize=2**14)
-        fields = query("read_json_lines", {"pointers": pointers}, lines=pa.Table.from_batches(text))[
-            "fields"
-        ].combine_chunks()
-        columns = [pc.list_element(fields, position) for position in range(len(keys))]
-        is_broken = flags(fields.is_null())
-    return Chunk(
-        dict(zip(keys, columns, strict=True)), numbers, lambda rows: lines.text(numbers[rows]), {_NOT_JSON: is_broken}
-    )
+    pointers = ["".join("/" + part.replace("~", "~0").replace("/", "~1") for part in key) for key in keys.values()]
+    text = pa.Table.from_batches(pa.table({"line": lines.text(numbers)}).to_batches(max_chunksize=2**14))
+    fields = query("read_json_lines", {"pointers": pointers}, lines=text)["fields"].combine_chunks()
+    columns = {}
+    for place, (position, key) in enumerate(keys.items()):
+        column = pc.list_element(fields, place)
+        if key in floats:  # pandas writes the id 7 as 7.0 in a column that has a gap
+            column = pc.if_else(
+                pc.ends_with(column, ".0"), pc.binary_slice(column.cast(pa.binary()), 0, -2).cast(pa.string()), column
+            )
+        columns[position] = column
+    is_foreign = np.all([flags(column.is_null()) for column in columns.values()], axis=0)
+    faults = {_NOT_JSON: flags(fields.is_null()), "none of the fields that the other lines have": is_foreign}
+    return Chunk(columns, numbers, lambda rows: lines.text(numbers[rows]), faults)
 
 
 def _document_grid(document: Any) -> Grid:

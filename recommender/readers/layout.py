@@ -7,7 +7,7 @@ from recommender.errors import RecommenderError
 from recommender.headers import ROLES, Role, role_of
 from recommender.readers.cells import CODES
 from recommender.readers.columns import Columns
-from recommender.readers.vocabulary import is_description, is_name, is_row_number
+from recommender.readers.vocabulary import is_description, is_known_header, is_name, is_row_number
 
 _GRID_QUESTION = re.compile(r"(?s)(.*?)\s*\[(.+)\]")  # how forms head the rows of a grid: "Rate these [Up]"
 _WIDEST_LONG_WITHOUT_HEADER = 6
@@ -58,10 +58,14 @@ def _as_wide(columns: Columns) -> Wide | None:
     rated = [position for position in free if columns.could_be_ratings(position)]
     if not grid.has_header:
         is_matrix = grid.width > _WIDEST_LONG_WITHOUT_HEADER or (grid.width > 4 and len(rated) == grid.width)
-        fits = all(position in rated or not columns.cells(position) for position in free[1:])
+        fits = all(columns.could_be_ratings(position) or not columns.cells(position) for position in free[1:])
         return Wide(rows_are, key) if is_matrix and fits else None
     rated = [position for position in rated if not (position == 0 and is_row_number(grid.header[0]))]
-    unanswered = [position for position in free if grid.header[position] and not columns.cells(position)]
+    unanswered = [
+        position
+        for position in free
+        if not columns.cells(position) and not is_known_header(grid.header[position] or "#")
+    ]
     if is_form or (len(rated) + len(unanswered) > 10 and 2 * (len(rated) + len(unanswered)) > len(free) and rated):
         return Wide(rows_are, key)
     if len(rated) + len(unanswered) * bool(rated) < 2 or (columns.is_sure("rating") and len(rated) < 4):
@@ -70,7 +74,32 @@ def _as_wide(columns: Columns) -> Wide | None:
         return None
     if len(rated) <= 2 and not _are_two_items(columns, key, rated):
         return None
-    return Wide(rows_are, key)
+    return None if key is None and _starts_with_ids(columns, rated) else Wide(rows_are, key)
+
+
+def _starts_with_ids(columns: Columns, rated: list[int]) -> bool:
+    """Tells numbered users and items under unknown headers from a sheet that does not name its respondents."""
+    if len(columns.free) < 3 or any(is_known_header(columns.grid.header[position]) for position in columns.free[:2]):
+        return False
+    users, items = (columns.numbers(position) for position in columns.free[:2])
+    if not len(users) == len(items) == len(columns.grid.sample) or not all(map(float.is_integer, users + items)):
+        return False
+    if max({*users, *items} - {*CODES}, default=0) > 2 * max([5, *columns.numbers(rated[-1])]):
+        return True
+    if (
+        len(rated) == 3
+        and len(users) > 3
+        and users == sorted(users)
+        and len(set(zip(users, items, strict=True))) == len(users)
+    ):
+        raise _either_layout(columns, rated, "a user, an item and a rating, or three items")
+    return False
+
+
+def _either_layout(columns: Columns, rated: list[int], readings: str) -> RecommenderError:
+    return RecommenderError(
+        f"{columns.listing(rated)} could be {readings}. Say which with --layout long or --layout users-in-rows."
+    )
 
 
 def _holds_ids(columns: Columns, position: int) -> bool:
@@ -80,7 +109,8 @@ def _holds_ids(columns: Columns, position: int) -> bool:
 def _are_two_items(columns: Columns, key: int | None, rated: list[int]) -> bool:
     """Tells name, Up, Heat from who, item number, rating."""
     others = [position for position in columns.free if position != key and position not in rated]
-    if "rating" in columns.named or any(columns.is_text(position) and position < rated[0] for position in others):
+    unknown = [position for position in others if not is_known_header(columns.grid.header[position])]
+    if "rating" in columns.named or any(columns.is_text(position) and position < rated[0] for position in unknown):
         return False
     if len(rated) == 1:
         return key is not None and columns.distinct_share(key) == 1
@@ -93,10 +123,7 @@ def _are_two_items(columns: Columns, key: int | None, rated: list[int]) -> bool:
         return True
     if key is None:
         return False
-    raise RecommenderError(
-        f"{columns.listing(rated)} could be an item and its rating, or two items. "
-        "Say which with --layout long or --layout users-in-rows."
-    )
+    raise _either_layout(columns, rated, "an item and its rating, or two items")
 
 
 def _key(columns: Columns, rows_are: Role) -> int | None:
@@ -113,7 +140,7 @@ def _key(columns: Columns, rows_are: Role) -> int | None:
     texts = [
         position
         for position in filled
-        if (position < first_rated or is_name(header[position]))
+        if (position < first_rated or is_name(header[position]) or not header[position])
         and not is_description(header[position])
         and columns.is_text(position)
         and (columns.distinct_share(position) > 0.5 or is_name(header[position]))
@@ -133,7 +160,7 @@ def _numbers_rows(columns: Columns, position: int) -> bool:
     if columns.distinct_share(position) < 1 or not values or not all(value.is_integer() for value in values):
         return False
     beside = [value for other in columns.free[1:50] for value in columns.numbers(other) if value not in CODES]
-    is_beyond = max(set(values) - set(CODES), default=0) > 2 * max(beside, default=0)
+    is_beyond = max(set(values) - set(CODES), default=0) > 2 * max([5, *beside])
     return not is_description(columns.grid.header[position]) and (
         is_beyond or (len(values) > 3 and columns.counts_rows(position))
     )

@@ -144,7 +144,9 @@ class _Reader:
         for position, (text, user, item) in enumerate(rows):
             is_total = not (user and item) and is_summary(user or item or re.split(r"[,;\t|]", text)[0])
             self.n_totals += is_total
-            is_real[position] = not (is_total or [user, item] == header or is_decoration(text) or text.startswith("# "))
+            is_real[position] = not (
+                is_total or [user, item] == header or is_decoration(text) or text.startswith(("# ", "// "))
+            )
         return bad[is_real]
 
     def facts(self) -> Facts:

@@ -39,11 +39,11 @@ def _suspect(counts: dict[float, int]) -> float | None:
     ordinary = [value for value in values if value not in CODES]
     if len(ordinary) > 1:
         for mark in (values[-1], values[0]):
-            if mark in CODES and _gap(mark, ordinary) > 1.5 and (abs(mark) > 9 or ordinary[0] >= 0):
+            if mark in CODES and _is_far(mark, ordinary, 1.5) and (abs(mark) > 9 or ordinary[0] >= 0):
                 return mark
     for mark, others in ((values[-1], values[:-1]), (values[0], values[1:])):
         is_common = sum(counts.values()) >= 20 and len(others) > 3
-        if (len(others) > 3 and _gap(mark, others) > 5) or (
+        if (len(others) > 3 and _is_far(mark, others, 5)) or (
             mark == 9 and is_common and 0 <= others[0] < others[-1] <= 5
         ):
             return mark
@@ -54,15 +54,17 @@ def _suspect(counts: dict[float, int]) -> float | None:
     return None
 
 
-def _gap(mark: float, others: list[float]) -> float:
-    """How far a value lies outside the others, in units of their range."""
-    return max(mark - others[-1], others[0] - mark) / (others[-1] - others[0])
+def _is_far(mark: float, others: list[float], ranges: float) -> bool:
+    """Whether a value lies that many times the others' range beyond them, and is of another size altogether."""
+    gap = max(mark - others[-1], others[0] - mark)
+    return gap > ranges * (others[-1] - others[0]) and (mark <= 0 or mark > 2 * others[-1])
 
 
 def _stands_out(counts: dict[float, int], values: list[float]) -> bool:
-    """Whether 0 is the commonest value, or far commoner than the low ratings next to it."""
+    """Whether 0 is the commonest value, or far commoner than the low ratings next to it, or cut off from the rest."""
     n_zeros, others = counts[0], [counts[value] for value in values[1:]]
     if n_zeros < 2 or n_zeros < 0.01 * sum(others):
         return False
     is_spike = n_zeros > 3 * max(others[:2]) + 5 * np.sqrt(n_zeros) and len(values) < 25
-    return bool(n_zeros > max(others) or (n_zeros == max(others) and n_zeros > 2 * others[0]) or is_spike)
+    is_cut_off = values[1] > max(2, values[-1] / 2)
+    return bool(is_cut_off or n_zeros > max(others) or (n_zeros == max(others) and n_zeros > 2 * others[0]) or is_spike)

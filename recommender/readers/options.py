@@ -28,17 +28,19 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    user_col: Text | None = Field(None, description="The user column: its name, or its position from 1.")
-    item_col: Text | None = Field(None, description="The item column: its name, or its position from 1.")
-    rating_col: Text | None = Field(None, description="The rating column: its name, or its position from 1.")
-    time_col: Text | None = Field(None, description="The time column: its name, or its position from 1.")
-    layout: LayoutName | None = Field(None, description="One rating a row (long), or a sheet of users by items.")
-    scale: tuple[float, float] | None = Field(None, description="The lowest and highest possible rating.")
-    missing: Texts = Field([], description="A value that means 'not rated', such as 0. May be repeated.")
-    ignore_col: Texts = Field([], description="A column to leave out, by name or position. May be repeated.")
-    time_format: str | None = Field(None, description="How times are written, such as %d/%m/%Y.")
-    sheet: Text | None = Field(None, description="The sheet of a workbook: its name, or its position from 1.")
-    encoding: str | None = Field(None, description="The text encoding, such as cp1251.")
+    user_col: Text | None = Field(default=None, description="The user column: its name, or its position from 1.")
+    item_col: Text | None = Field(default=None, description="The item column: its name, or its position from 1.")
+    rating_col: Text | None = Field(default=None, description="The rating column: its name, or its position from 1.")
+    time_col: Text | None = Field(default=None, description="The time column: its name, or its position from 1.")
+    layout: LayoutName | None = Field(
+        default=None, description="One rating a row (long), or a sheet of users by items."
+    )
+    scale: tuple[float, float] | None = Field(default=None, description="The lowest and highest possible rating.")
+    missing: Texts = Field(default=[], description="A value that means 'not rated', such as 0. May be repeated.")
+    ignore_col: Texts = Field(default=[], description="A column to leave out, by name or position. May be repeated.")
+    time_format: str | None = Field(default=None, description="How times are written, such as %d/%m/%Y.")
+    sheet: Text | None = Field(default=None, description="The sheet of a workbook: its name, or its position from 1.")
+    encoding: str | None = Field(default=None, description="The text encoding, such as cp1251.")
 
     @field_validator("scale")
     @classmethod

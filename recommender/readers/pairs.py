@@ -32,7 +32,12 @@ def pairs_layout(columns: Columns) -> Long | Wide:
 def read_newcomer(source: Source, options: ReadOptions | None = None) -> pa.Table:
     """Tidy rows. In a one-person export, which has no user column, the user is called "newcomer"."""
     options = options or ReadOptions()
-    return _plain(Collection.of(read_one(source, options, _newcomer_layout), options).rows)
+    parts = read_one(source, options, _newcomer_layout)
+    for _, part in parts:
+        # Times only choose between two ratings of one item. With no repeats, unclear dates are not worth a question.
+        if part.facts.ambiguous_date and len(part.rows["item_id"].unique()) == len(part.rows):
+            part.rows, part.facts.ambiguous_date = part.rows.select(range(3)), ""
+    return _plain(Collection.of(parts, options).rows)
 
 
 def _newcomer_layout(columns: Columns) -> Long | Wide:

@@ -33,7 +33,7 @@ def read_ratings(
     if hasattr(sources, "columns"):
         collection = Collection.of(read_one(cast("pd.DataFrame", sources), settings), settings)
     else:
-        arguments = [Path(sources)] if isinstance(sources, str | PathLike) else list(sources)
+        arguments = [Path(sources)] if isinstance(sources, str | PathLike) else list(cast("Iterable[Path]", sources))
         others = [other for other in (items, users) if isinstance(other, str | Path)]
         collection = read_files(find_sources(arguments, without=others), settings)
     ratings = Ratings.from_rows(

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path, PurePath
@@ -17,8 +17,7 @@ _NOT_DATA = (
     ".md .rst .pdf .doc .docx .rtf .html .htm .png .jpg .jpeg .gif .svg .py .pyc .ipynb .r .rmd .sh .pl .sql .toml "
     ".yaml .yml .ini .cfg .log .lock .bak .crc .md5 .sha256 .duckdb .wal .db"
 )
-_SKIPPED_ENDINGS = (*_UNFINISHED.split(), *_NOT_DATA.split(), "~")
-_PAPERWORK = ("readme", "license", "licence", "copying", "changelog", "citation", "makefile", "checksums", "manifest")
+_PAPERWORK = {"license", "licence", "copying", "changelog", "citation", "makefile", "checksums", "manifest", "success"}
 
 
 class Stamp(NamedTuple):
@@ -30,10 +29,16 @@ class Stamp(NamedTuple):
 
 def is_data(path: PurePath) -> bool:
     """Whether a file that was found, as opposed to named, could be a finished table."""
+    return not _is_clutter(path) and path.suffix.lower() not in _NOT_DATA.split()
+
+
+def _is_clutter(path: PurePath) -> bool:
+    """Hidden files, lock files, unfinished downloads and paperwork."""
     if any(part.startswith((".", "~$", "__MACOSX", "_temporary")) and part != ".." for part in path.parts):
-        return False
-    is_paperwork = path.name == "_SUCCESS" or any(word in _PAPERWORK for word in words(path.name))
-    return not is_paperwork and not path.name.lower().endswith(_SKIPPED_ENDINGS)
+        return True
+    name = words(path.stem)
+    is_paperwork = "readme" in name or (len(name) == 1 and name[0] in _PAPERWORK)
+    return is_paperwork or path.name.lower().endswith((*_UNFINISHED.split(), "~"))
 
 
 def split_member(source: Path) -> tuple[Path, str]:
@@ -80,17 +85,34 @@ def find_sources(arguments: Iterable[str | Path], *, without: Iterable[str | Pat
     """
     others = {Path(other).expanduser().resolve() for other in without if other is not None}
     found: dict[Path, Path] = {}
-    for argument in arguments:
-        path = Path(argument).expanduser()
+    paths = [Path(argument).expanduser() for argument in arguments]
+    # A shell turns data/* into a list of names, the README and the file of items among them.
+    wanted = [
+        path
+        for path in paths
+        if not path.is_file() or not (_is_clutter(PurePath(path.name)) or path.resolve() in others)
+    ]
+    for path in wanted or paths:
         if not path.is_dir() and split_member(path)[0].exists():
             files = [named_file(path)]
         else:
             files = [file for file in _matches(path) if not others or others.isdisjoint(_lineage(file, path))]
-            if not files:
+            if not files and (len(paths) == 1 or not _is_warehouses(path / "runs")):
                 raise _nothing_at(path)
         for file in files:
             found.setdefault(file.resolve(), file)
     return [found[real] for real in sorted(found)]
+
+
+def input_files(
+    sources: Iterable[str | Path], test: str | Path | None, others: Sequence[str | Path]
+) -> tuple[list[Path], list[Path]]:
+    """The files of ratings and of test ratings. Neither includes the other, nor `others`, such as the file of items."""
+    test_files = [] if test is None else find_sources([test], without=others)
+    files = find_sources(sources, without=[*others, *test_files])
+    if both := {file.resolve() for file in files} & {file.resolve() for file in test_files}:
+        raise RecommenderError(f"{min(both)} is both a source and the --test file, so the test would mean nothing.")
+    return files, test_files
 
 
 def named_file(argument: str | Path) -> Path:
@@ -115,14 +137,16 @@ def _matches(pattern: Path) -> Iterator[Path]:
         yield from _walk(pattern)
         return
     for match in map(Path, glob.glob(str(pattern), recursive=True)):  # noqa: PTH207  (Path.glob takes no absolute pattern)
-        if is_data(PurePath(match.name)) and not any(
-            map(_is_warehouse, match.parents[: len(match.parts) - _fixed_parts(pattern)])
+        name = PurePath(match.name)
+        is_wanted = not _is_clutter(name) if name.suffix == pattern.suffix else is_data(name)
+        if is_wanted and not any(
+            map(_is_warehouses, [match, *match.parents][: len(match.parts) - _fixed_parts(pattern)])
         ):
             yield from _walk(match) if match.is_dir() else filter(Path.is_file, [match])
 
 
 def _fixed_parts(pattern: Path) -> int:
-    return next(position + 1 for position, part in enumerate(pattern.parts) if glob.escape(part) != part)
+    return next(position for position, part in enumerate(pattern.parts) if glob.escape(part) != part)
 
 
 def _walk(top: Path) -> Iterator[Path]:
@@ -132,7 +156,7 @@ def _walk(top: Path) -> Iterator[Path]:
     seen: set[Path] = set()
     for name, folders, files in os.walk(top, onerror=fail, followlinks=True):
         folder = Path(name)
-        if folder.resolve() in seen or (folder != top and _is_warehouse(folder)):
+        if folder.resolve() in seen or (folder != top and _is_warehouses(folder)):
             folders.clear()
             continue
         seen.add(folder.resolve())
@@ -140,8 +164,11 @@ def _walk(top: Path) -> Iterator[Path]:
         yield from (folder / file for file in files if is_data(PurePath(file)) and (folder / file).is_file())
 
 
-def _is_warehouse(folder: Path) -> bool:
-    return (folder / "runs").is_dir() and any(os.path.lexists(folder / name) for name in ("store.duckdb", "current"))
+def _is_warehouses(path: Path) -> bool:
+    """Whether a path is one of a warehouse's own folders. Ratings may lie beside them."""
+    if path.name not in ("runs", "history", "current"):
+        return False
+    return (path.parent / "runs").is_dir() and (path.parent / "history").is_dir()
 
 
 def _nothing_at(path: Path) -> RecommenderError:

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 
 from recommender.errors import RecommenderError
 from recommender.readers.limits import check_line
@@ -57,11 +58,12 @@ def _encoding_of(block: bytes) -> str:
 def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """The same text, cut at the ends of lines."""
     rest = b""
-    for block in blocks:
+    for block, following in pairwise(chain(filter(None, blocks), [b""])):
         end = block.rfind(b"\n") + 1
         check_line(len(rest) + (block.find(b"\n") if end else len(block)))
-        if end:
+        if not following and end < len(block):
+            check_line(len(block) - end)
+            yield rest + block + b"\n"
+        elif end:
             yield rest + memoryview(block)[:end]
         rest = block[end:] if end else rest + block
-    if rest:
-        yield rest + b"\n"

@@ -48,7 +48,7 @@ def read_one(source: Source, options: ReadOptions, choose: Chooser = layout_of) 
 
 def frame_grid(frame: pd.DataFrame) -> Grid:
     header, columns = frame_columns(frame)
-    is_unnamed = list(frame.columns) == list(range(len(header))) and len(header) < 5  # as from header=None
+    is_unnamed = header == [str(position) for position in range(len(header))] and len(header) < 5  # as from header=None
     return grid_of_columns("a table", [""] * len(header) if is_unnamed else header, columns)
 
 

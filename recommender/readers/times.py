@@ -27,6 +27,7 @@ _PIECE = re.compile(
     r"(?P<clock>\d{1,2}:\d\d(?P<seconds>:\d\d(?P<fraction>[.,]\d+)?)?(?P<half>\s?[AaPp][Mm])?)"
     r"(?:(?P<gap> ?(?:GMT|UTC)?)[-+]\d\d(?::?\d\d)?)?|(?P<number>\d+)|(?P<word>[^\W\d]+)|%"
 )
+_SHORT_OFFSET = r"(GMT|UTC)([-+])(\d(?::\d\d)?)$"  # forms write GMT+1, and strptime wants GMT+01
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in days
 _SAMPLE, _ROUNDS = 100, 8
 
@@ -35,7 +36,7 @@ def spelling(cell: str, order: DateOrder = "day") -> str | None:
     """The strptime format that a date is written in, or None if it is not a date."""
     if len(cell) > 60:
         return None
-    pattern = _PIECE.sub(_code, cell)
+    pattern = _PIECE.sub(_code, re.sub(_SHORT_OFFSET, r"\1\g<2>0\3", cell))
     if "%?" in pattern:
         return None
     if "%b" in pattern.lower():
@@ -84,8 +85,9 @@ class TimeReader:
         self.ambiguous = ""  # an example of a date that could be read either way
 
     def read(self, column: pa.Array) -> Times:
-        if (values := self._uniform(column)) is not None:
-            return Times(values, None, pc.and_(values.is_null(), pc.invert(column.is_null(nan_is_null=True))))
+        values = self._uniform(column)
+        if values is not None and values.null_count == column.null_count:
+            return Times(values, None, pa.repeat(False, len(column)))
         # Dates repeat and are worth reading once each; times to the second do not.
         repeats = len(column.slice(0, 20_000).unique()) < 10_000
         encoded = distinct(column) if repeats else None
@@ -109,6 +111,8 @@ class TimeReader:
         return None
 
     def _mixed(self, cells: pa.Array) -> Times:
+        if pc.any(pc.match_substring_regex(cells.slice(0, _SAMPLE), _SHORT_OFFSET)).as_py():
+            cells = pc.replace_substring_regex(cells, _SHORT_OFFSET, r"\1\20\3")
         values = _parsed(cells, [self._format]) if self._format else pa.nulls(len(cells), TIME)
         is_number = pc.and_(values.is_null(), pc.match_substring_regex(cells, r"^\d+(\.\d+)?([eE]\+?\d+)?$"))
         if pc.any(is_number).as_py():

@@ -10,14 +10,17 @@ def _set(text: str) -> frozenset[str]:
 
 
 _SUMMARY = _set(
-    "average avg mean median total totals subtotal sum count std stdev sd min max "
-    "durchschnitt mittelwert summe gesamt moyenne somme promedio media totale gemiddelde"
+    "average avg mean median total totals subtotal sum count stdev durchschnitt mittelwert summe gesamt moyenne somme "
+    "promedio totale gemiddelde"
 )
-_DESCRIPTION = _set(
-    "age gender sex year month occupation country city state zip zipcode postcode phone ip latitude longitude "
+_STATISTICS = _set("min max sd std media")  # some are people's names, so they count only beside a surer one
+_MEASURES = _set(
+    "age gender sex year month occupation country zip zipcode postcode phone latitude longitude price quantity "
+    "duration runtime progress finished status helpful votes geschlecht edad"
+)
+_PROSE = _set(
     "comment comments notes feedback remarks review text summary description genre genres category categories tag "
-    "tags type brand price quantity url uri link duration runtime progress finished status language helpful votes "
-    "author director publisher alter geschlecht edad"
+    "tags type brand city state ip url uri link language author director publisher"
 )
 _FILLERS = _set(
     "rating ratings score scores stars overall grand all my your of the per row user item movie film number no n "
@@ -37,9 +40,18 @@ def is_summary(name: str) -> bool:
     return _made_of(name, _SUMMARY)
 
 
+def is_statistic(name: str) -> bool:
+    return _made_of(name, _SUMMARY | _STATISTICS)
+
+
+def is_measure(name: str) -> bool:
+    """Whether a column holds numbers that are not ratings."""
+    return _made_of(name, _SUMMARY | _MEASURES)
+
+
 def is_description(name: str) -> bool:
     """Whether a column says something about a user or an item, as opposed to being one or rating one."""
-    return _made_of(name, _SUMMARY | _DESCRIPTION) or words(name)[-1:] in (["url"], ["uri"])
+    return _made_of(name, _SUMMARY | _MEASURES | _PROSE) or words(name)[-1:] in (["url"], ["uri"])
 
 
 def is_row_number(name: str) -> bool:
@@ -57,7 +69,7 @@ def is_known_header(name: str) -> bool:
 
 def _made_of(name: str, vocabulary: frozenset[str]) -> bool:
     parts = set(words(name))
-    return bool(parts & vocabulary) and parts <= vocabulary | _FILLERS
+    return bool(parts & vocabulary) and parts - _FILLERS <= vocabulary
 
 
 def file_subject(name: str) -> str | None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ from recommender.readers.part import (
     rejected_rows,
 )
 from recommender.readers.times import TimeReader
-from recommender.readers.vocabulary import is_description, is_name, is_row_number, is_summary
+from recommender.readers.vocabulary import is_description, is_measure, is_name, is_row_number, is_statistic, is_summary
 from recommender.wording import counted
 
 _ASKS = r"(?i)\?|\b(rate|rating|score|how|please)\b"
@@ -49,7 +50,7 @@ def read_wide(columns: Columns, layout: Wide) -> Part:
     for chunk in grid.chunks([*candidates, *(position for position in (layout.key, time) if position is not None)]):
         sheet.add(chunk)
     cells = _Cells(*map(np.concatenate, zip(*sheet.cells, strict=True)))
-    is_total = np.array([is_summary(key or "") for key in sheet.keys], bool)
+    is_total = _are_totals(sheet.keys)
     is_header = np.array([bool(key) and key == grid.header[layout.key or 0] for key in sheet.keys], bool)
     is_skipped = is_total | is_header
     is_skipped[list(sheet.skipped)] = True
@@ -112,6 +113,7 @@ class _Sheet:
         self.lines.append(chunk.lines)
         if self._time is not None:
             self.times.append(chunk.columns[self._time])
+        has_numbers = np.zeros(n_rows, bool)
         for kind in {chunk.columns[position].type for position in self._candidates}:
             alike = np.array([position for position in self._candidates if chunk.columns[position].type == kind])
             cells = pa.concat_arrays([chunk.columns[position] for position in alike])
@@ -120,12 +122,14 @@ class _Sheet:
             found = _Cells(filled % n_rows + first_row, alike[filled // n_rows], values[filled])
             self.cells.append(found)
             bad = np.isinf(found.values)
+            has_numbers[found.rows[~bad] - first_row] = True
             places = zip(found.rows[bad].tolist(), found.columns[bad].tolist(), strict=True)
             texts = pc.utf8_slice_codeunits(as_text(cells.take(filled[bad])), 0, 100)
             self.unreadable.update(zip(places, texts.to_pylist(), strict=True))
-        for row, text in enumerate(pc.utf8_slice_codeunits(chunk.text(np.arange(n_rows)), 0, 4096).to_pylist()):
-            if len(text) < 4096 and is_decoration(text):
-                self.skipped.add(first_row + row)
+        if chunk.ragged:
+            rows = np.flatnonzero(~has_numbers)
+            lines = zip((rows + first_row).tolist(), chunk.text(rows).to_pylist(), strict=True)
+            self.skipped.update(row for row, text in lines if is_decoration(text))
         for reason, mask in chunk.faults.items():
             rows = np.flatnonzero(mask)
             self.skipped.update((rows + first_row).tolist())
@@ -133,6 +137,16 @@ class _Sheet:
             self.rejected.append(
                 rejected_rows(chunk.lines[rows], [reason] * len(rows), chunk.text(rows), pa.nulls(len(rows)))
             )
+
+
+def _are_totals(keys: list[str | None]) -> Mask:
+    """Rows such as "Average", and "Max" too if it stands beside one."""
+    is_total = np.zeros(len(keys), bool)
+    for edge in (range(len(keys)), range(len(keys) - 1, -1, -1)):
+        run = list(takewhile(lambda row: not keys[row] or is_statistic(keys[row] or ""), edge))
+        sure = [place for place, row in enumerate(run) if is_summary(keys[row] or "")]
+        is_total[[row for row in run[: max(sure, default=-1) + 1] if keys[row]]] = True
+    return is_total
 
 
 def _only(cells: _Cells, chosen: Mask | Positions) -> _Cells:
@@ -153,11 +167,13 @@ def _candidates(columns: Columns, key: int | None) -> list[int]:
         return in_grid
     if columns.grid.has_header:
         first_rated = next((position for position in free if columns.could_be_ratings(position)), 0)
+        first_summary = next((position for position in free if is_summary(header[position])), len(header))
         free = [
             position
             for position in free
             if header[position]
-            and not (is_description(header[position]) or is_name(header[position]))
+            and not (is_measure(header[position]) or (position > first_summary and is_statistic(header[position])))
+            and (columns.numbers(position) or not (is_description(header[position]) or is_name(header[position])))
             and not (position <= first_rated and is_row_number(header[position]))
             and not columns.is_time(position)
         ]

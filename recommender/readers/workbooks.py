@@ -83,7 +83,7 @@ def _grid(workbook: CalamineWorkbook, name: str) -> Grid:
         for line, row in enumerate(sheet.to_python(preserve_errors=True), start=top + 1)
     ]
     with suppress(MergedCellsNotSupported):  # a name merged down several rows belongs to each of them
-        for (first, column), (last, _) in sheet.merged_cell_ranges:
+        for (first, column), (last, _) in list(sheet.merged_cell_ranges):
             if first >= top and 0 <= column - left < sheet.width:
                 for record in records[first - top + 1 : last - top + 1]:
                     record.cells[column - left] = records[first - top].cells[column - left]

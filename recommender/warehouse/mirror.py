@@ -4,11 +4,12 @@ The store only saves time. One that is damaged, or was made under other options,
 """
 
 import json
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
 from itertools import accumulate
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 import numpy as np
@@ -20,6 +21,7 @@ from recommender.readers.engine import connect
 from recommender.readers.part import REJECTED, ROWS, Facts, Part
 from recommender.sql import statement
 
+Result = TypeVar("Result")
 _DATA_TABLES = ("tidy_rows", "ids", "rejected_rows", "parts")
 
 
@@ -28,55 +30,49 @@ def open_mirror(path: Path, signature: str | None = None) -> Iterator["Mirror"]:
     """The store at `path`. With a signature, one that has another is deleted first: deleted rows would stay on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        try:
-            mirror = Mirror(path)
-            is_usable = signature is None or mirror.signature() in (None, signature)
-            if not is_usable:
-                mirror.close()
-        except duckdb.Error as error:
-            if "lock" in str(error) or "No space" in str(error):
-                raise
-            is_usable = False
-        if not is_usable:
-            discard(path)
-            mirror = Mirror(path)
-        try:
-            if signature is not None and mirror.signature() is None:
-                mirror.sign(signature)
+        with closing(Mirror(path, signature)) as mirror:
             yield mirror
-        finally:
-            mirror.close()
     except duckdb.Error as error:
-        raise RecommenderError(f"{path} cannot be used: {error}. It is safe to delete.") from None
-
-
-def discard(path: Path) -> None:
-    for file in (path.with_name(f"{path.name}.wal"), path):
-        file.unlink(missing_ok=True)
+        raise RecommenderError(f"{path} cannot be used: {error}") from None
 
 
 class Mirror:
-    def __init__(self, path: Path) -> None:
-        self._connection = connect(str(path.absolute()))
-        try:
-            self._connection.execute(statement("staging/store_tables"))
-        except duckdb.Error:
-            self.close()
-            raise
+    def __init__(self, path: Path, signature: str | None) -> None:
+        self._path, self._signature = path, signature
+        self._open_files = ExitStack()
+        self._or_afresh(self._open)
 
     def close(self) -> None:
-        self._connection.close()
+        self._open_files.close()
 
-    def signature(self) -> str | None:
-        rows = self._connection.sql("select signature from settings").fetchall()
-        return rows[0][0] if rows else None
+    def _open(self) -> None:
+        self._connection = self._open_files.enter_context(connect(str(self._path.absolute())))
+        self._connection.execute(statement("staging/store_tables"))
+        stored = self._connection.sql("select signature from settings").fetchall()
+        if self._signature and not stored:
+            self._insert("settings", pa.table({"signature": [self._signature]}))
+        elif self._signature and stored != [(self._signature,)]:
+            self._start_again()
 
-    def sign(self, signature: str) -> None:
-        self._insert("settings", pa.table({"signature": [signature]}))
+    def _start_again(self) -> None:
+        self.close()
+        for file in (self._path.with_name(f"{self._path.name}.wal"), self._path):
+            file.unlink(missing_ok=True)
+        self._open()
+
+    def _or_afresh(self, read: Callable[[], Result]) -> Result:
+        """What `read` gives, from a new and empty store if this one proves damaged."""
+        try:
+            return read()
+        except duckdb.Error as error:
+            if "Could not set lock" in str(error):
+                raise
+        self._start_again()
+        return read()
 
     def hashes(self) -> dict[str, str]:
         """The hash of each file that has been seen, by its path and its stamp."""
-        return dict(self._connection.sql("select stamp, sha256 from hashes").fetchall())
+        return dict(self._or_afresh(lambda: self._connection.sql("select stamp, sha256 from hashes").fetchall()))
 
     def set_hashes(self, hashes: dict[str, str]) -> None:
         self._connection.execute("begin; delete from hashes")
@@ -87,6 +83,9 @@ class Mirror:
 
     def keep_only(self, keys: Collection[str]) -> dict[str, list[Part]]:
         """Forgets every other source, and gives the parts of those of `keys` that are here."""
+        return self._or_afresh(lambda: self._keep_only(keys))
+
+    def _keep_only(self, keys: Collection[str]) -> dict[str, list[Part]]:
         listed = self._connection.sql("select part_id, key, n_columns, facts from parts order by part_id").fetchall()
         if stale := [part_id for part_id, key, _, _ in listed if key not in keys]:
             self._connection.begin()

@@ -26,7 +26,7 @@ from recommender.readers.part import Facts, Named, Part, with_path
 from recommender.readers.sources import (
     CHANGED,
     Stamp,
-    find_sources,
+    input_files,
     members_taken,
     named_file,
     printable,
@@ -77,11 +77,7 @@ def ingest(
     dropped = pa.array([] if drop_users is None else drop_users, pa.string()).unique().sort()
     given: dict[Role, PathName | None] = {"item": items, "user": users}
     described = {role: named_file(path) for role, path in given.items() if path is not None}
-    others = [*described.values(), *without]
-    test_files = [] if test is None else find_sources([test], without=others)
-    files = find_sources(sources, without=[*others, *test_files])
-    if both := {file.resolve() for file in files} & {file.resolve() for file in test_files}:
-        raise RecommenderError(f"{min(both)} is both a source and the --test file, so the test would mean nothing.")
+    files, test_files = input_files(sources, test, [*described.values(), *without])
 
     with open_mirror(store_path, _signature(options, dropped)) as mirror, ThreadPoolExecutor(1) as writer:
         hashed = _hashed(mirror, [*files, *test_files, *described.values()])

@@ -1,0 +1,128 @@
+import pytest
+
+THREE = "Ann/Up=4 Ann/Heat=2 Bo/Up=5"
+NUMBERED = "1/10=4 1/20=2 2/10=5"
+
+LONG = {
+    "unknown headers": "wer,was,wie\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
+    "only the rating is named": "cook,meal,stars\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
+    "only the ids are named": "user,item,plays\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
+    "a name for the user": "id,Name,Film,Rating (1-5)\n1,Ann,Up,4\n2,Ann,Heat,2\n3,Bo,Up,5\n",
+    "an id beside a title": "user,title,movie_id,rating\nAnn,x,Up,4\nAnn,y,Heat,2\nBo,x,Up,5\n",
+    "an average beside the rating": "user,item,avg_rating,my_rating\nAnn,Up,3,4\nAnn,Heat,3,2\nBo,Up,3,5\n",
+    "a pandas index": ",user,item,rating\n0,Ann,Up,4\n1,Ann,Heat,2\n2,Bo,Up,5\n",
+    "pandas' numbered headers": "0,1,2\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
+    "R's write.table": '"user" "item" "rating"\n"1" "Ann" "Up" 4\n"2" "Ann" "Heat" 2\n"3" "Bo" "Up" 5\n',
+    "no header": "Ann,Up,4\nAnn,Heat,2\nBo,Up,5\n",
+    "a title and no header": "Our ratings\n\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
+    "comments": "# made today, by us, for you\n# user item rating\nAnn Up 4\nAnn Heat 2\n# more\nBo Up 5\n",
+    "export details": "Exported,2024-01-01\nBy,Kim\n\nwho,what,how\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
+    "aligned columns": "user  item  rating\nAnn   Up    4\nAnn   Heat  2\n Bo   Up    5\n",
+    "psql": " user | item | rating\n------+------+---\n Ann | Up | 4\n Ann | Heat | 2\n Bo | Up | 5\n(3 rows)\n",
+    "mysql": "+----+\n| user | item | rating |\n+----+\n| Ann | Up | 4 |\n| Ann | Heat | 2 |\n| Bo | Up | 5 |\n",
+    "files joined by cat": "user,item,rating\nAnn,Up,4\nAnn,Heat,2\n\ufeffuser,item,rating\nBo,Up,5\n",
+    "a row of totals": "user,item,rating\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\nTotal,,11\n",
+    "database nulls": "Ann\tUp\t4\t\\N\nAnn\tHeat\t2\t\\N\nBo\tHeat\t\\N\t\\N\nBo\tUp\t5\t\\N\n",
+    "typed headers": "user_id:token\titem_id:token\trating:float\nAnn\tUp\t4\nAnn\tHeat\t2\nBo\tUp\t5\n",
+    "a review of several lines": 'user,item,rating,text\nAnn,Up,4,"a,\n""b"", c,d,e"\nAnn,Heat,2,\nBo,Up,5,ok\n',
+    "backslash escapes": '"user";"item";"rating";"x"\n"Ann";"Up";"4";"a \\"b\\"; c"\n"Ann";"Heat";"2";""\nBo;Up;5;\n',
+    "'watched' is not a time": "user,item,watched,rating\nAnn,Up,yes,4\nAnn,Heat,no,2\nBo,Up,yes,5\n",
+}
+WIDE = {
+    "two items": "name,Up,Heat\nAnn,4,2\nBo,5,\n",
+    "an unknown corner": "Kollege,Up,Heat\nAnn,4,2\nBo,5,-\n",
+    "R's write.table": '"Up" "Heat"\n"Ann" 4 2\n"Bo" 5 NA\n',
+    "the name last": "Up,Heat,Name\n4,2,Ann\n5,,Bo\n",
+    "short rows": "user,Up,Heat\nAnn,4,2\nBo,5\n",
+    "extras": "Timestamp,Name,Age,Gender,Up,Heat,Comments,Average\n1/2/24,Ann,31,1,4,2,hi,3\n1/3/24,Bo,4,2,5,,,5\n",
+    "an unknown measure": "Name,Height,Up,Heat,Why?\nAnn,170,4,2,liked it\nBo,85,5,,no time\n",
+    "totals": "user,Up,Heat\nAnn,4,2\nBo,5,\n,,\nAverage,4.5,2\nMax,5,2\n",
+    "two header rows": "Name,Rate these,\n,Up,Heat\nAnn,4,2\nBo,5,\n",
+    "Qualtrics": 'Q1,Q2_1,Q2_2\nName,Rate these - Up,Rate these - Heat\n"{""ImportId"":1}",a,b\nAnn,4,2\nBo,5,\n',
+    "a form": "Name,Films a week?,Rate [Up],Rate [Heat]\nAnn,3,Good (4),2 stars\nBo,1,★★★★★,Haven't seen it\n",
+    "an anonymous email": "ID,Email,Name,Up,Heat\n1,anonymous,Ann,4,2\n2,anonymous,Bo,5,\n",
+}
+
+
+@pytest.mark.parametrize("name", LONG)
+def test_long_tables(read, name):
+    assert read(LONG[name]) == THREE
+
+
+@pytest.mark.parametrize("name", WIDE)
+def test_sheets(read, name):
+    assert read(WIDE[name]) == THREE
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a,b,c\n1,10,4\n1,20,2\n2,10,5\n", NUMBERED),
+        ("1 10 4 881250949\n1 20 2 881250950\n2 10 5 881250951\n", NUMBERED),
+        ("0,1,10,4\n1,1,20,2\n2,2,10,5\n3,2,20,1\n", NUMBERED + " 2/20=1"),
+        ("userId,10,20\n1,4,2\n2,5,\n", NUMBERED),
+        (",10,20\n1,4,2\n2,5,\n", NUMBERED),
+        ("guest,Time,4\nBo,Up,5\n", "guest/Time=4 Bo/Up=5"),
+        ("Ann,Up,4\n", "Ann/Up=4"),
+        ("user,item,liked\nAnn,Up,TRUE\nBo,Up,FALSE\n", "Ann/Up=1 Bo/Up=0"),
+        ("Up,Heat,Jaws\n4,2,\n5,,1\n", "1/Up=4 1/Heat=2 2/Up=5 2/Jaws=1"),
+        ("4,2,,,,,1\n5,,1,,,,\n", "1/1=4 1/2=2 1/7=1 2/1=5 2/3=1"),
+        ("name,Up,Heat,Jaws\nSam,4,,\nSam,5,,\nSam (2),,1,2\n", "Sam/Up=4 Sam (3)/Up=5 Sam (2)/Heat=1 Sam (2)/Jaws=2"),
+        ("name,Up,Heat\nAnn,4,2\nMax,5,\n", "Ann/Up=4 Ann/Heat=2 Max/Up=5"),
+        ("Film,Year,Ann,Max\nUp,2009,4,5\n1917,2019,2,\n", "Ann/Up=4 Max/Up=5 Ann/1917=2"),
+        ("name,Mean Girls,Tag,Stars,Show\nAnn,4,2,1,3\n", "Ann/Mean Girls=4 Ann/Tag=2 Ann/Stars=1 Ann/Show=3"),
+        ("who,A,B,C,Ø\nx,1,2,2,1.67\ny,2,,3,2.5\nz,5,,,5\n", "x/A=1 x/B=2 x/C=2 y/A=2 y/C=3 z/A=5"),
+    ],
+)
+def test_tables_that_could_be_mistaken(read, content, expected):
+    assert read(content) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        ("user,item,timestamp\n1,2,881250949\n", "--rating-col"),
+        ("1,2,881250949\n1,3,881250950\n", "--rating-col"),
+        ("user,hotel,service,value for money\nAnn,Ritz,4,3\nBo,Ritz,2,5\n", "--rating-col"),
+        ("7,1001,2,350,4,2011-01-01\n7,1002,3,351,5,2011-01-02\n", "--rating-col"),
+        ("movieId,imdbId,tmdbId\n1,0114709,862\n2,0113497,8844\n", "--rating-col"),
+        ("title,genre,rating\nUp,Family,4\nHeat,Crime,2\n", "--user-col"),
+        ("p,q,r,rating\na,b,c,4\nd,e,f,2\n", "--user-col"),
+        ("p,q,r\n1,1,4\n1,2,2\n2,1,5\n3,2,1\n", "--layout"),
+        ("Name,Plot [Up],Plot [Heat],Cast [Up],Cast [Heat]\nAnn,1,2,3,4\n", "--ignore-col"),
+        ("user,item,rating\nAnn,Up,4,5\nBo,Up,3\n", "line 2: more fields"),
+        ("user,item,rating\nAnn,Up,4\nBo,U", "line 3: too few fields"),
+        ('user,item,rating\nAnn,"Up,4\nBo,12",3\nCy,Up,1\n', "line 2: a quote that is never closed"),
+        (
+            "name,Up,Heat,Jaws\nAnn,4,2,1\nBo,5,fivee,1\nCy,1,1,2\n",
+            "line 3: the rating is not a number: Bo, Heat: fivee",
+        ),
+        ("name,Up,Heat\nAnn,good,bad\nBo,bad,bad\n", "--rating-col"),
+        ("Dear all,\nthe ratings will follow.\n", "file.csv"),
+    ],
+)
+def test_what_is_unclear_is_refused(refusal, content, advice):
+    assert advice in refusal(content)
+
+
+def test_options_settle_it(read):
+    assert read("p,q,r,s\nUp,x,4,Ann\n", user_col="s", item_col=1, rating_col="R") == "Ann/Up=4"
+    assert read("p,q,r\n1,1,4\n1,2,2\n2,1,5\n", layout="long") == "1/1=4 1/2=2 2/1=5"
+    assert read(",Ann,Bo\nUp,4,5\n", layout="items-in-rows") == "Ann/Up=4 Bo/Up=5"
+    assert read("name,Up,Heat,Mood\nAnn,4,2,3\n", ignore_col="mood") == "Ann/Up=4 Ann/Heat=2"
+    assert read("name,Up,Heat\nAnn,4,2\nBo,5,dunno\n", missing="Dunno") == THREE
+
+
+@pytest.mark.parametrize("content", ["user,item,rating\nAnn,Up,4\n", "Critic,Up,Heat\nAnn,4,2\n"])
+def test_the_suggested_options_swap_users_and_items(collect, read, content):
+    flags = collect(content).parts[0][1].facts.swap.split()
+    options = {name[2:].replace("-", "_"): value for name, value in zip(flags[::2], flags[1::2], strict=True)}
+    assert read(content, **options).startswith("Up/Ann=4")
+
+
+def test_columns_left_out_are_named(collect):
+    assert "left out 'Timestamp', 'Age', 'Gender', 'Comments', 'Average'" in collect(WIDE["extras"]).forms()[0]
+
+
+def test_a_misspelt_column_gets_a_suggestion(refusal):
+    assert "Did you mean 'rating'" in refusal("user,item,rating\n1,2,3\n", rating_col="ratng")

@@ -26,7 +26,7 @@ def generate(
     layout: Literal["long", "users-in-rows", "items-in-rows"] = "long",
     catalogue: Path | None = None,
     force: bool = False,
-    warehouse: Annotated[Path, Parameter(show=False)] = DEFAULT_WAREHOUSE,
+    warehouse: Path = DEFAULT_WAREHOUSE,
 ) -> None:
     """Write synthetic ratings: long-tailed, with planted tastes, or pure noise.
 
@@ -54,6 +54,8 @@ def generate(
         Also write the items' titles and genres to this file, for `run --items`.
     force
         Replace files that exist.
+    warehouse
+        Not used here; every command accepts it.
     """
     from recommender import generation
     from recommender.generation import files, sizes

@@ -18,7 +18,8 @@ from .progress import show_library_log
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
-    from recommender.warehouse.questions.open_run import Answer, Cursor, OpenRun
+    from recommender.warehouse.connection import Cursor
+    from recommender.warehouse.questions.open_run import Answer, OpenRun
 
 Count = Annotated[int, Parameter(name=["-n", "--top"])]
 
@@ -69,18 +70,20 @@ def _print_csv(rows: "DuckDBPyRelation") -> None:
 
 
 def _print_long_table(cursor: "Cursor", names: list[str]) -> None:
-    rows = cursor.table("shown")
-    cells = [
-        f"printf('%.4f', #{place})" if kind.id in _FRACTIONAL else f"cast(#{place} as varchar)"
-        for place, kind in enumerate(rows.types, 1)
-    ]
-    cells = [f"coalesce({cell}, '')" for cell in cells]
-    [longest] = cursor.execute(f"select {', '.join(f'max(length({cell}))' for cell in cells)} from shown").fetchall()
+    cells, lengths, sides = [], [], []
+    for place, kind in enumerate(cursor.table("shown").types, 1):
+        if kind.id in _FRACTIONAL:
+            rounded = f"try_cast(#{place} as decimal(18, 4))"  # several times quicker than printf
+            cells.append(f"coalesce(cast({rounded} as varchar), cast(#{place} as varchar), '')")
+            lengths.append(f"length(printf('%.4f', greatest(max(#{place}), -10 * min(#{place}), 0)))")
+        else:
+            cells.append(f"coalesce(cast(#{place} as varchar), '')")
+            lengths.append(f"max(length({cells[-1]}))")
+        sides.append(">" if kind.id in _FRACTIONAL else "<")
+    [longest] = cursor.execute(f"select {', '.join(lengths)} from shown").fetchall()
     widths = [min(max(len(name), length), WIDEST_PADDING) for name, length in zip(names, longest, strict=True)]
-    layout = "  ".join(
-        f"{{:{'>' if kind.id in _FRACTIONAL else '<'}{width}}}" for kind, width in zip(rows.types, widths, strict=True)
-    )
-    print(visible(layout.format(*names)), layout.format(*("-" * width for width in widths)), sep="\n")
+    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
+    print(visible(layout.format(*names)).rstrip(), "  ".join("-" * width for width in widths), sep="\n")
     lines = cursor.execute(f"select rtrim(format('{layout}', {', '.join(cells)})) from shown")
     while batch := lines.fetchmany(_SHORT):
-        print("\n".join(visible(line) for (line,) in batch))
+        print("\n".join([line if line.isprintable() else visible(line) for (line,) in batch]))

@@ -28,7 +28,7 @@ def explain(user: str, item: str, /, *, n: Count = 5, csv: bool = False, warehou
         The warehouse's folder.
     """
     from recommender.warehouse.questions.pairs import estimate, explanation
-    from recommender.warehouse.questions.titles import find_item, label
+    from recommender.warehouse.titles import find_item, label
 
     with asking(warehouse) as run:
         item_id = find_item(run.cursor(), item, may_be_new=True)

@@ -25,7 +25,7 @@ def similar(item: str, /, *, n: Count = 10, csv: bool = False, warehouse: Path =
         The warehouse's folder.
     """
     from recommender.warehouse.questions.pairs import neighbors
-    from recommender.warehouse.questions.titles import find_item, label
+    from recommender.warehouse.titles import find_item, label
 
     with asking(warehouse) as run:
         item_id = find_item(run.cursor(), item)

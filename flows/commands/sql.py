@@ -9,6 +9,9 @@ from cyclopts import Parameter
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 
 from ..answers import asking, print_answer
+from ..output import say
+
+_PLAN_COLUMNS = ["explain_key", "explain_value"]  # a drawing of several lines, which a table would garble
 
 
 def sql(
@@ -32,5 +35,8 @@ def sql(
     from recommender.warehouse.questions.queries import ask
 
     with asking(warehouse) as run:
-        if answer := ask(run, sys.stdin.read() if query == "-" else query):
+        answer = ask(run, sys.stdin.read() if query == "-" else query)
+        if answer and answer.rows.columns == _PLAN_COLUMNS and not csv:
+            say("\n".join(plan for _, plan in answer.rows.fetchall()))
+        elif answer:
             print_answer(answer, csv)

@@ -31,7 +31,7 @@ _MACROS = (
 def write_catalog(run_folder: Path, final_folder: Path, file: Path | None = None) -> None:
     """Write the catalog of the tables in `run_folder`, to be read once that folder has become `final_folder`."""
     warehouse, run_id = Warehouse(final_folder.parents[1]), final_folder.name
-    places = (warehouse.root, warehouse.current_link, warehouse.runs_folder / run_id)
+    places = (warehouse.root, warehouse.current_link, warehouse.runs_folder / run_id, final_folder.resolve())
     config: dict[str, str | bool | int | float | list[str]] = {"storage_compatibility_version": "v1.0.0"}  # for 1.x
     with duckdb.connect(file or run_folder / CATALOG_FILE, config=config) as connection:
         connection.begin()

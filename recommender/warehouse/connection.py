@@ -7,8 +7,10 @@ import duckdb
 
 from recommender.errors import RecommenderError
 
+Cursor = duckdb.DuckDBPyConnection
 
-def offline_connection(*, local_files: bool) -> duckdb.DuckDBPyConnection:
+
+def offline_connection(*, local_files: bool) -> Cursor:
     """An in-memory database that installs and loads no extension, and so cannot reach the network. Times are UTC."""
     connection = duckdb.connect(
         config={

@@ -1,5 +1,7 @@
 """Which items may be recommended."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import duckdb
@@ -8,8 +10,9 @@ import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
 from recommender.ratings import Ratings
-from recommender.warehouse.connection import offline_connection
+from recommender.warehouse.connection import Cursor, offline_connection
 from recommender.warehouse.listings import item_table
+from recommender.warehouse.titles import with_item_ids, with_whole_numbers
 
 
 class Allowed(NamedTuple):
@@ -30,23 +33,41 @@ def allowed_items(ratings: Ratings, where: str | None = None, excluded_items: pa
 
 
 def narrowed(ids: pa.Array, items: pa.Table, where: str | None, excluded_items: pa.Array | None) -> pa.Array:
-    """Those of `ids` whose row of `items` meets the SQL condition `where`, less the excluded ones."""
+    """Those of `ids` whose row of `items` meets the SQL condition `where`, less those excluded by id or by title."""
     if where:
         ids = ids.filter(pc.is_in(ids, _meeting(items, where)))
         if not len(ids):
             raise RecommenderError(f"No item that may be recommended meets the condition: {where}")
     if excluded_items:
-        ids = ids.filter(pc.invert(pc.is_in(ids, excluded_items)))
+        ids = ids.filter(pc.invert(pc.is_in(ids, _by_id(items, pa.table({"item_id": excluded_items}))["item_id"])))
         if not len(ids):
             raise RecommenderError("--exclude leaves no item to recommend.")
     return ids
 
 
-def _meeting(items: pa.Table, where: str) -> pa.ChunkedArray:
+def excluded_pairs(ratings: Ratings, pairs: pa.Table) -> pa.Table:
+    """`pairs` in the ids of `ratings`. Their items may be given by title."""
+    if not len(pairs):
+        return pairs
+    return _by_id(item_table(ratings), with_whole_numbers(pairs, "user_id", ratings.users.text))
+
+
+def _by_id(items: pa.Table, rows: pa.Table) -> pa.Table:
+    with _connection_to(items) as connection:
+        return with_item_ids(connection, rows, "Nothing to exclude")
+
+
+@contextmanager
+def _connection_to(items: pa.Table) -> Iterator[Cursor]:
     # With no access to files, a run still depends only on the files that it names.
     with offline_connection(local_files=False) as connection:
+        connection.register("items", items)
+        yield connection
+
+
+def _meeting(items: pa.Table, where: str) -> pa.ChunkedArray:
+    with _connection_to(items) as connection:
         try:
-            connection.register("items", items)
             meeting = connection.table("items").filter(duckdb.SQLExpression(where)).select("item_id")
             return meeting.to_arrow_table()["item_id"]
         except duckdb.Error as error:

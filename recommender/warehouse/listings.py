@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.ids import Ids
-from recommender.kernels.arrays import Floats, Offsets
+from recommender.kernels.arrays import Array, Offsets
 from recommender.ratings import Ratings
 
 
@@ -28,7 +28,7 @@ def user_table(ratings: Ratings) -> pa.Table:
     return _with_attributes(own, ratings.users, ratings.user_attributes)
 
 
-def _figures(counts: Offsets, totals: Floats) -> dict[str, pa.Array]:
+def _figures(counts: Offsets, totals: Array) -> dict[str, pa.Array]:
     return {"n_ratings": pa.array(counts), "mean_rating": pa.array(totals / np.maximum(counts, 1), mask=counts == 0)}
 
 

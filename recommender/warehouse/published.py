@@ -114,11 +114,12 @@ def _item_texts(run: OpenRun, items: Iterable[Id]) -> list[str]:
     """Numbers become the ids that they stand for. Text may be an id or a title, which is settled later."""
     typed = list(items)
     numbers = [item for item in typed if not isinstance(item, str)]
-    query = "select find_item(number) from (select unnest($1) as number, generate_subscripts($1, 1) as place) order by place"
-    found = iter(run.cursor().execute(query, [numbers]).fetchall() if numbers else [])
-    return [item if isinstance(item, str) else next(found)[0] for item in typed]
+    query = "select number, find_item(number) from (select unnest($1) as number)"
+    ids = dict(run.cursor().execute(query, [numbers]).fetchall() if numbers else [])
+    return [item if isinstance(item, str) else ids[item] for item in typed]
 
 
 def _frame(answer: Answer) -> pd.DataFrame:
     with answer.cursor:
-        return answer.rows.df()
+        frame: pd.DataFrame = answer.rows.df()
+    return frame

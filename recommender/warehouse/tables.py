@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,7 +23,7 @@ ARROW_TYPES: dict[SqlType, pa.DataType] = {
 GROUP_ROWS = 131_072
 VECTOR_GROUP_ROWS = 4_096
 
-Rows = pa.Table | pa.RecordBatchReader | Iterable[pa.Table]
+Rows: TypeAlias = pa.Table | pa.RecordBatchReader | Iterable[pa.Table]
 
 
 def table_path(folder: Path, name: str) -> Path:

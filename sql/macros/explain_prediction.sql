@@ -22,5 +22,5 @@ from (
     from rating_weights(ratings_of(find_user(user)), bias_of(find_user(user)), [find_item(item)]) as weights
     join items on items.item_id = weights.rated_id
 )
-where place <= 4 + n
+where place - 4 <= n
 order by place

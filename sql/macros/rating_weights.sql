@@ -1,12 +1,13 @@
 -- One row per item asked about and similar item in `rated`, a list of {item_id, rating} from one user.
--- The weight is their similarity, times how far the rating lies from the average plus the user's and that item's bias.
+-- The weight grows with their similarity, and with how far the rating lies from what the biases alone would predict.
 create macro rating_weights(rated, own_bias, item_texts) as table
 select
     item_id,
     rated_id,
     rating,
     similarity,
-    similarity * surprise as weight,
+    -- Unrelated items' factors still have small cosines. Cubed, those no longer outweigh a near item.
+    pow(similarity, case when has_factors() then 3 else 1 end) * surprise as weight,
     liked
 from (
     select

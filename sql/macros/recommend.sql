@@ -32,8 +32,9 @@ from (
             ) as integer
         ) as rank
     from prediction_terms(find_user(user), unpublished_items(find_user(user), n)) as terms
-    join popular_items as popular on popular.item_id = terms.item_id
-    join items on items.item_id = terms.item_id
+    -- Both always match. As inner joins, DuckDB 1.0 pairs every item with every other first.
+    left join popular_items as popular on popular.item_id = terms.item_id
+    left join items on items.item_id = terms.item_id
     cross join scoring
 )
 where rank <= n

@@ -4,7 +4,7 @@ create or replace temp macro title_year(title) as regexp_extract(title, '\((\d{4
 create or replace temp macro title_name(title) as nullif(
     regexp_replace(
         regexp_replace(
-            regexp_replace(lower(strip_accents(title)), '\(\d{4}\)\s*$', ''),
+            regexp_replace(regexp_replace(lower(strip_accents(title)), '\pZ', ' ', 'g'), '\(\d{4}\)\s*$', ''),
             '^\s*(the|an?)\s|,\s*(the|an?)\s*(\(|$)', '', 'g'
         ),
         '[\s.,:;!?()''"’-]', '', 'g'

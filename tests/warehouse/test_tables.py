@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from recommender import RecommenderError
 from recommender.ratings import Ratings
 from recommender.warehouse import tables
-from recommender.warehouse.filters import allowed_items
+from recommender.warehouse.filters import allowed_items, excluded_pairs
 from recommender.warehouse.listings import item_table
 
 RATINGS = Ratings.from_rows(
@@ -56,11 +56,21 @@ def test_items_have_their_counts_and_keep_an_attribute_whose_name_is_taken():
 
 @pytest.mark.parametrize(
     ("where", "excluded", "ids"),
-    [(None, [], "123"), ("'x' in genres", [], "23"), ("n_ratings > 0", ["2", "absent"], "1")],
+    [
+        (None, [], "123"),
+        ("'x' in genres", [], "23"),
+        ("n_ratings > 0", ["2", "absent"], "1"),
+        (None, ["b", "3.0"], "1"),
+    ],
 )
 def test_allowed_items_are_listed_meet_the_condition_and_are_not_excluded(where, excluded, ids):
     allowed = allowed_items(RATINGS, where, pa.array(excluded, pa.string()))
     assert (allowed.ids.to_pylist(), allowed.n_unlisted) == (list(ids), 1)
+
+
+def test_excluded_pairs_may_name_items_by_title():
+    pairs = excluded_pairs(RATINGS, pa.table({"user_id": ["b", "visitor"], "item_id": ["B", "3.0"]}))
+    assert pairs.to_pydict() == {"user_id": ["b", "visitor"], "item_id": ["2", "3"]}
 
 
 def test_filters_that_leave_nothing_are_refused():

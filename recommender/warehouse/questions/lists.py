@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from recommender.errors import RecommenderError
 from recommender.readers.options import ReadOptions
 from recommender.sql import statement
-from recommender.warehouse.questions.open_run import Answer, Cursor, OpenRun, check_length
+from recommender.warehouse.connection import Cursor
+from recommender.warehouse.questions.open_run import Answer, OpenRun, check_length
 from recommender.warehouse.questions.pairs import find_user
-from recommender.warehouse.questions.titles import with_item_ids
+from recommender.warehouse.titles import with_item_ids
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,10 +71,10 @@ def _for_newcomers(run: OpenRun, rows: "pa.Table", scale: tuple[float, float] | 
     from recommender.ratings import Ratings
 
     cursor = run.cursor()
-    rows = with_item_ids(cursor, _on_scale(rows, scale, run.recommender.ratings.scale), "Left out", skip_unclear=True)
+    rows = with_item_ids(cursor, rows, "Left out", skip_unclear=True)
     if not len(rows):
         raise RecommenderError("None of these ratings is of an item that the run knows, by id or by title.")
-    folded = run.recommender.fold_in(Ratings.from_rows(rows))
+    folded = run.recommender.fold_in(Ratings.from_rows(_on_scale(rows, scale, run.recommender.ratings.scale)))
     users, terms = folded.ratings.users.text, folded.terms()
     _list_from_model(cursor, folded, users.to_pylist(), request)
     biases = terms.user_bias if terms else pa.nulls(len(users), pa.float64())
@@ -95,7 +96,7 @@ def _list_from_sql(cursor: Cursor, user_id: str, is_known: bool, n: int) -> bool
 def _list_from_model(cursor: Cursor, recommender: "Recommender", user_ids: list[str], request: ListRequest) -> None:
     import pyarrow as pa
 
-    from recommender.warehouse.filters import narrowed
+    from recommender.warehouse.filters import excluded_pairs, narrowed
 
     items = cursor.table("items").to_arrow_table()
     pairs = cursor.sql("from excluded_pairs where user_id in (select unnest($1))", params=[user_ids]).to_arrow_table()
@@ -107,10 +108,10 @@ def _list_from_model(cursor: Cursor, recommender: "Recommender", user_ids: list[
         if len(exclusions.users):
             raise RecommenderError("A file of users is dropped at ingest: give it to `recommender run --exclude`.")
         named = pa.concat_arrays([named, exclusions.items.cast(pa.string())])
-        pairs = pa.concat_tables([pairs, exclusions.pairs.select(pairs.column_names).cast(pairs.schema)])
-    excluded_items = with_item_ids(cursor, pa.table({"item_id": named}), "Not excluded")["item_id"].combine_chunks()
+        added = excluded_pairs(recommender.ratings, exclusions.pairs)
+        pairs = pa.concat_tables([pairs, added.cast(pairs.schema)])
     recommendable = items["item_id"].filter(items["recommendable"]).combine_chunks()
-    allowed = narrowed(recommendable, items, request.where, excluded_items)
+    allowed = narrowed(recommendable, items, request.where, named)
     cursor.register("listed", recommender.recommend(user_ids, request.n, allowed_items=allowed, excluded_pairs=pairs))
 
 
@@ -125,7 +126,7 @@ def _on_scale(rows: "pa.Table", theirs: tuple[float, float] | None, ours: tuple[
     values = rows["rating"].to_numpy()
     low, high = theirs or ours
     slack = _SCALE_SLACK * (high - low)
-    if len(values) and not low - slack <= values.min() <= values.max() <= high + slack:
+    if not low - slack <= values.min() <= values.max() <= high + slack:
         raise RecommenderError(
             f"These ratings run from {values.min():g} to {values.max():g}, off the scale {low:g} to {high:g}. "
             "Give their own scale with --scale LOW HIGH and they are mapped onto the run's, "

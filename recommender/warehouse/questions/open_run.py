@@ -9,13 +9,11 @@ import duckdb
 
 from recommender.errors import RecommenderError
 from recommender.warehouse.catalog import load_catalog
-from recommender.warehouse.connection import offline_connection
+from recommender.warehouse.connection import Cursor, offline_connection
 from recommender.warehouse.layout import FORMAT_VERSION, MODELS_FOLDER, RUN_FILE, Warehouse
 
 if TYPE_CHECKING:
     from recommender.scoring.recommender import Recommender
-
-Cursor = duckdb.DuckDBPyConnection
 
 
 class Answer(NamedTuple):

@@ -7,8 +7,9 @@ import duckdb
 
 from recommender.errors import RecommenderError
 from recommender.sql import statement
-from recommender.warehouse.questions.open_run import Answer, Cursor, OpenRun, check_length
-from recommender.warehouse.questions.titles import find_item, with_item_ids
+from recommender.warehouse.connection import Cursor
+from recommender.warehouse.questions.open_run import Answer, OpenRun, check_length
+from recommender.warehouse.titles import find_item, with_item_ids, with_whole_numbers
 from recommender.wording import counted
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def predict_pairs(run: OpenRun, pairs: "pa.Table") -> Answer:
     """user_id, item_id, predicted, low, high and cold for each of `pairs`, in their order."""
     cursor = run.cursor()
     pairs = with_item_ids(cursor, pairs, "Predicted as new")
+    pairs = with_whole_numbers(pairs, "user_id", run.recommender.ratings.users.text)
     return Answer(cursor.from_arrow(run.recommender.predict(pairs["user_id"], pairs["item_id"])), cursor)
 
 

@@ -3,10 +3,10 @@ import io
 import duckdb
 import pandas as pd
 import pytest
-
-from recommender import generation
 from recommender.flows.cli import main
 from recommender.flows.stages import run_stages
+
+from recommender import generation
 from recommender.pipeline.run import start_run
 from recommender.pipeline.settings import load_settings
 from recommender.pipeline.steps import Steps

@@ -76,6 +76,12 @@ def test_digits_in_a_file_of_ids_are_never_taken_for_a_title(run):
         found("8", "Dune")
 
 
+def test_ids_exported_as_floats_find_their_text(run, tmp_path):
+    (tmp_path / "pairs.csv").write_text("user_id,item_id\n42.0,8.0\n42.5,The\u00a0Matrix\n", encoding="utf-8")
+    found = run.predict(tmp_path / "pairs.csv")
+    assert found[["user_id", "item_id", "cold"]].to_numpy().tolist() == [["42", "8", False], ["42.5", "1", True]]
+
+
 def test_recommend_shows_the_published_list_and_a_liked_item_beside_each(run, factored, shell):
     rows = shell(factored, "recommend", "42", "-n", "5", "--csv").rows
     assert rows.item_id.tolist() == run.sql("from recommendations where user_id = '42'").item_id.tolist()

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from recommender.sql import FOLDER
 
 from recommender.scoring.recommender import Recommender
-from recommender.sql import FOLDER
 from recommender.wording import strength
 
 FIGURES = ["predicted", "low", "high"]
@@ -108,7 +108,7 @@ def test_the_ratings_that_weigh_most_follow_their_formula(client, factored):
     lengths = np.linalg.norm(terms.item_factors, axis=1)
     cosines = terms.item_factors[rated] @ terms.item_factors[item] / (lengths[rated] * lengths[item])
     surprises = ratings.values[own] - terms.mean - terms.user_bias[user] - terms.item_bias[rated]
-    weights = pd.Series(cosines * surprises, ratings.items.take(rated).to_pylist())[cosines > 0]
+    weights = pd.Series(cosines**3 * surprises, ratings.items.take(rated).to_pylist())[cosines > 0]
     expected = weights.sort_values(key=abs, ascending=False)[:3]
     found = client(factored, "from explain_prediction(42, 3, n := 3) where term = 'rated item'")
     assert found.item_id.tolist() == expected.index.tolist()

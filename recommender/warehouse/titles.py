@@ -1,11 +1,11 @@
-"""Finds items by id or by title."""
+"""Finds items by id or by title, among the `items` of a connection."""
 
 import logging
 from typing import TYPE_CHECKING
 
 from recommender.errors import RecommenderError
 from recommender.sql import statement
-from recommender.warehouse.questions.open_run import Cursor
+from recommender.warehouse.connection import Cursor
 from recommender.wording import counted, visible
 
 if TYPE_CHECKING:
@@ -42,13 +42,14 @@ def find_item(cursor: Cursor, item: str | float, *, may_be_new: bool = False) ->
 def with_item_ids(cursor: Cursor, rows: "pa.Table", if_unknown: str, *, skip_unclear: bool = False) -> "pa.Table":
     """`rows` with the titles in their item_id column replaced by ids.
 
-    Text that names no item is reported, under the words `if_unknown`. It stays, and a title of several items is an error, unless `skip_unclear`,
-    which leaves both kinds of row out.
+    Text that names no item stays, and is reported under the words `if_unknown`. A title of several items is an error.
+    With `skip_unclear`, both kinds of row are reported and left out.
     """
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    texts = rows["item_id"].cast(pa.string())
+    rows = with_whole_numbers(rows, "item_id", cursor.sql("select item_id from items").to_arrow_table()["item_id"])
+    texts = rows["item_id"]
     cursor.register("asked", pa.table({"item_id": pc.unique(texts)}))
     if not cursor.execute("select 1 from asked anti join items using (item_id) limit 1").fetchall():
         return rows
@@ -58,7 +59,7 @@ def with_item_ids(cursor: Cursor, rows: "pa.Table", if_unknown: str, *, skip_unc
     if ambiguous and not skip_unclear:
         raise RecommenderError(_ambiguous(cursor, *ambiguous[0]))
     if ambiguous:
-        log.warning("Left out: %s that fit several items.", counted(len(ambiguous), "title"))
+        log.warning("Left out: %s shared by several items.", counted(len(ambiguous), "title"))
     for text, ids in ambiguous[:_MOST_EXAMPLES]:
         log.warning("%s", _ambiguous(cursor, text, ids))
     _report_unknown(cursor, if_unknown)
@@ -66,6 +67,18 @@ def with_item_ids(cursor: Cursor, rows: "pa.Table", if_unknown: str, *, skip_unc
     ids = found["item_id"].take(pc.index_in(texts, value_set=found["typed"]))
     rows = rows.set_column(rows.column_names.index("item_id"), "item_id", pc.coalesce(ids, texts))
     return rows.filter(ids.is_valid()) if skip_unclear else rows
+
+
+def with_whole_numbers(rows: "pa.Table", column: str, known: "pa.Array") -> "pa.Table":
+    """`rows` with "12" for "12.0", as a column of floats is exported, where only the former is a `known` id."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    texts = rows[column].cast(pa.string())
+    if pc.any(pc.match_substring(texts, ".0")).as_py():
+        whole = pc.replace_substring_regex(texts, r"^(-?\d+)\.0+$", r"\1")
+        texts = pc.if_else(pc.and_not(pc.is_in(whole, known), pc.is_in(texts, known)), whole, texts)
+    return rows.set_column(rows.column_names.index(column), column, texts)
 
 
 def label(cursor: Cursor, item_id: str) -> str:
@@ -90,7 +103,8 @@ def _near(cursor: Cursor, text: str, n: int = _MOST_MATCHES) -> list[tuple[str, 
 
 def _ambiguous(cursor: Cursor, text: str, ids: list[str]) -> str:
     query = "select item_id, title from items where item_id in $1 order by n_ratings desc, item_id limit $2"
-    return f"{text!r} fits {len(ids)} items. Give one's id:{_lines(cursor.execute(query, [ids, _MOST_MATCHES]).fetchall())}"
+    most_rated = cursor.execute(query, [ids, _MOST_MATCHES]).fetchall()
+    return f"{text!r} fits {len(ids)} items. Give one's id:{_lines(most_rated)}"
 
 
 def _report_unknown(cursor: Cursor, outcome: str) -> None:

@@ -1,5 +1,6 @@
 """The Dask cluster that fits and scoring shards run on, when the settings ask for one."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,7 +17,7 @@ from .server import LOOPBACK
 @contextmanager
 def dask_runner(settings: DaskSettings) -> Iterator[TaskRunner[Any]]:
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise RecommenderError(
             "Dask is not installed. Install recommender with its extra: pip install '.[dask]'"
@@ -31,7 +32,7 @@ def dask_runner(settings: DaskSettings) -> Iterator[TaskRunner[Any]]:
             "host": LOOPBACK,
             "dashboard_address": None,
             "scheduler_kwargs": {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
-            "silence_logs": "critical",
+            "silence_logs": logging.CRITICAL,
         }
         runner = DaskTaskRunner(cluster_kwargs=local_cluster)
     else:

@@ -36,7 +36,7 @@ def launch(make_settings: Callable[[], "RunSettings"], warehouse: Warehouse, for
         from .pipeline import pipeline
         from .summary import show_outcome
 
-        state = pipeline(prepared[0], str(warehouse.root), force, return_state=True)
+        state = pipeline(str(warehouse.root), force=force, settings=prepared[0], return_state=True)
         outcome = state.result(raise_on_failure=False)
         if isinstance(outcome, BaseException):
             raise outcome

@@ -4,7 +4,7 @@ from typing import Any
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
-from prefect.client.schemas.objects import State
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.states import Completed, Failed
 
 from recommender.pipeline.changes import repeat_if_unchanged
@@ -13,19 +13,26 @@ from recommender.pipeline.run import start_run
 from recommender.pipeline.settings import RunSettings
 from recommender.warehouse.layout import Warehouse
 
+from .output import note
 from .stages import run_stages
 from .tasks import logs_to_prefect, name_flow_run, prefect_steps
 
 
-@flow(name="recommender", persist_result=False)
-def pipeline(settings: RunSettings, warehouse: str, force: bool = False, skip_unchanged: bool = False) -> State[Any]:
+def _announce(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
+    """Tell `serve`'s terminal how its run ended. `run` has more to say, and says it itself."""
+    if flow_run.deployment_id:
+        note(state.message or str(state.name))
+
+
+@flow(name="recommender", persist_result=False, on_completion=[_announce], on_failure=[_announce])
+def pipeline(warehouse: str, *, force: bool = False, skip_unchanged: bool = False, settings: RunSettings) -> State[Any]:
     """Ingest, split, fit each model, evaluate, choose, refit, score, check, publish.
 
     Args:
-        settings: The sources, the models and everything else that decides the result.
         warehouse: The folder to publish in.
         force: Publish even if the gate would hold the run back. Output checks still apply.
         skip_unchanged: End at once, with the same verdict, if nothing differs from the latest finished run.
+        settings: The sources, the models and everything else that decides the result.
     """
     with logs_to_prefect(), start_run(Warehouse(warehouse), settings, force) as run:
         name_flow_run(run.attempt.run_id)

@@ -6,7 +6,9 @@ import os
 import re
 import signal
 import threading
+from contextlib import suppress
 
+import psutil
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
@@ -57,20 +59,21 @@ def run_on_schedule(
     say(f"Publishing to {warehouse.root} on the schedule {schedule.cron!r} ({schedule.timezone}).")
     say(f"Prefect's UI: {server.url if server else get_current_settings().ui_url}")
     note("Ctrl-C stops everything.")
-    server_ended = threading.Event()
     if server:
-        threading.Thread(target=_stop_with, args=(server, server_ended), daemon=True).start()
+        threading.Thread(target=_die_with, args=(server,), daemon=True).start()
     signal.signal(signal.SIGINT, runner.handle_sigterm)  # as orderly an end as the runner gives SIGTERM
     asyncio.run(runner.start())
-    if server and server_ended.is_set():
-        raise RecommenderError(f"Prefect's server stopped by itself. Its log is {server.log}.")
 
 
-def _stop_with(server: Server, server_ended: threading.Event) -> None:
+def _die_with(server: Server) -> None:
     """Without its server nothing is scheduled, so end, and let a supervisor start both again."""
     if server.ends_by_itself():
-        server_ended.set()
-        os.kill(os.getpid(), signal.SIGTERM)
+        note(f"Error: Prefect's server stopped by itself. Its log is {server.log}.")
+        # An orderly end would spend minutes trying to tell that server. A killed run loses nothing.
+        for child in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+        os._exit(1)
 
 
 def _deployment_name(warehouse: Warehouse) -> str:

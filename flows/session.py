@@ -50,8 +50,8 @@ def prefect_session(meanwhile: Callable[[], object] | None = None, port: int | N
             _wait_for_answer(server)
         if server and port:
             stack.enter_context(_advertised(server.api_url))
-        stack.callback(_send_pending_records)
-        yield server
+        with _talking_to_server():
+            yield server
 
 
 def set_defaults() -> None:
@@ -85,13 +85,23 @@ def _wait_for_answer(server: Server | None) -> None:
             )
 
 
-def _send_pending_records() -> None:
-    """Prefect sends task states and logs in the background, and they must arrive before the server stops."""
+@contextmanager
+def _talking_to_server() -> Iterator[None]:
+    import httpx
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
-    EventsWorker.drain_all(timeout=10)
-    APILogWorker.drain_all(timeout=10)
+    try:
+        yield
+    except httpx.HTTPError as error:
+        raise RecommenderError(
+            f"Prefect's server stopped answering, or refused a request ({error}). "
+            "`recommender status` says what is published."
+        ) from error
+    finally:
+        # Task states and logs are sent in the background, and must arrive before the server stops.
+        EventsWorker.drain_all(timeout=10)
+        APILogWorker.drain_all(timeout=10)
 
 
 def _advertisement() -> Path:

@@ -1,12 +1,14 @@
 """Makes each step of a run a Prefect task, in this process or on Dask, and shows its logs and progress."""
 
 import logging
-import time
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
+from typing import Any, cast
 from uuid import UUID
 
+import httpx
 from prefect import Task, get_client, task
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
@@ -30,6 +32,7 @@ def logs_to_prefect() -> Iterator[None]:
     show_library_log()
     log = logging.getLogger("recommender")
     log.addHandler(_to_prefect)
+    logging.getLogger("prefect.task_runs").setLevel(logging.WARNING)  # each step already logs its own end
     try:
         yield
     finally:
@@ -54,11 +57,9 @@ def _step_on_worker(name: str, job: Any) -> Any:
 
 
 class PrefectSteps(Steps):
-    def __init__(self, cluster: TaskRunner[Any] | None) -> None:
+    def __init__(self, bar: "_ProgressArtifact", cluster: TaskRunner[Any] | None) -> None:
         super().__init__()
-        self._cluster = cluster
-        self._artifact = create_progress_artifact(0, description="Starting")
-        self._updated = time.monotonic()
+        self._bar, self._cluster = bar, cluster
 
     def execute(self, name: str, job: Job[Result]) -> tuple[Result, Stage]:
         self._show(name)
@@ -79,24 +80,44 @@ class PrefectSteps(Steps):
             self.record(future.result())
         return None
 
-    def finish(self) -> None:
-        update_progress_artifact(self._artifact, 100, "Finished")
-
     def _show(self, name: str, fraction: float | None = None) -> None:
         show_bar(name, fraction)
-        if time.monotonic() - self._updated >= SECONDS_BETWEEN_UPDATES:
-            self._updated = time.monotonic()
-            stages_done = STAGES.index(name.split()[0]) + (fraction or 0)
-            update_progress_artifact(self._artifact, round(100 * stages_done / len(STAGES)), name)
+        stages_done = STAGES.index(name.split()[0]) + (fraction or 0)
+        self._bar.latest = round(100 * stages_done / len(STAGES)), name
+
+
+class _ProgressArtifact:
+    """The UI's progress bar. It is updated from a thread, so that a slow or lost server cannot hold up a fit."""
+
+    def __init__(self) -> None:
+        self.latest = 0, "Starting"
+        self._ended = threading.Event()
+        self._thread = threading.Thread(target=copy_context().run, args=(self._follow,), daemon=True)
+        self._thread.start()
+
+    def end(self) -> None:
+        self._ended.set()
+        self._thread.join(SECONDS_BETWEEN_UPDATES)
+
+    def _follow(self) -> None:
+        with suppress(httpx.HTTPError):
+            shown, has_ended = self.latest, False
+            artifact = cast(UUID, create_progress_artifact(shown[0], description=shown[1]))
+            while not has_ended:
+                has_ended = self._ended.wait(SECONDS_BETWEEN_UPDATES)
+                if shown != self.latest:
+                    shown = self.latest
+                    update_progress_artifact(artifact, *shown)
 
 
 @contextmanager
 def prefect_steps(dask: DaskSettings) -> Iterator[Steps]:
+    bar = _ProgressArtifact()
     with ExitStack() as stack:
+        stack.callback(bar.end)
         stack.callback(clear_bar)
-        steps = PrefectSteps(stack.enter_context(dask_runner(dask)) if dask.workers or dask.scheduler else None)
-        yield steps
-        steps.finish()
+        yield PrefectSteps(bar, stack.enter_context(dask_runner(dask)) if dask.workers or dask.scheduler else None)
+        bar.latest = 100, "Finished"
 
 
 def _named(step: Task[..., Any], name: str) -> Task[..., Any]:

@@ -5,8 +5,10 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from recommender.errors import RecommenderError
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
 
+from ..output import note
 from ..reading import Reading
 from ..run_options import RunOptions
 from ..session import prefect_session
@@ -39,7 +41,13 @@ def serve(
     warehouse
         The folder to publish in.
     """
+    from recommender.pipeline.changes import named_files
+
     settings = (options or RunOptions()).settings(source, reading)
+    try:
+        named_files(settings)
+    except RecommenderError as error:  # no reason to stop: the first export may be still to come
+        note(f"Warning: a run now would fail. {error}")
     with prefect_session(port=port) as server:
         from ..schedule import checked_schedule, run_on_schedule
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import Run
 from recommender.pipeline.settings import RunSettings
-from recommender.readers.sources import find_sources, named_file, printable, split_member
+from recommender.readers.sources import input_files, named_file, printable, split_member
 from recommender.warehouse.history import Status
 from recommender.warehouse.store import fingerprints
 from recommender.warehouse.tables import arrow_schema
@@ -20,11 +21,14 @@ from recommender.warehouse.tables import arrow_schema
 
 def named_files(settings: RunSettings) -> dict[str, list[Path]]:
     """The files that a run would read now, by their role in the `sources` table."""
-    named = {"items": [settings.items], "users": [settings.users], "exclude": settings.exclude}
+    named: dict[str, Sequence[str | None]] = {
+        "items": [settings.items],
+        "users": [settings.users],
+        "exclude": settings.exclude,
+    }
     files = {role: [named_file(name) for name in names if name] for role, names in named.items()}
-    for role, arguments in (("test", [settings.test] if settings.test else []), ("ratings", settings.sources)):
-        files[role] = find_sources(arguments, without=[file for found in files.values() for file in found])
-    return files
+    ratings, test = input_files(settings.sources, settings.test, [file for found in files.values() for file in found])
+    return files | {"ratings": ratings, "test": test}
 
 
 def unread_sources(run: Run, files: dict[str, list[Path]]) -> pa.Table:

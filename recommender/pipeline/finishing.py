@@ -1,7 +1,6 @@
 """The last stages: check the outputs, ask the gate, write the report, and publish."""
 
 import json
-import logging
 import platform
 from dataclasses import asdict
 from importlib.metadata import version
@@ -20,8 +19,6 @@ from recommender.warehouse.checks import check_outputs
 from recommender.warehouse.history import Figures
 from recommender.warehouse.layout import FORMAT_VERSION, RUN_FILE
 from recommender.warehouse.tables import arrow_schema, table_path, write_table
-
-log = logging.getLogger("recommender")
 
 LIBRARIES = ("recommender", "duckdb", "numba", "numpy", "pandas", "prefect", "pyarrow", "scipy")
 

@@ -46,8 +46,7 @@ def ingest(run: Run) -> Inputs:
     )
     sources = pa.concat_tables([ingested.sources.cast(exclusion_files.schema), exclusion_files])
     changes.record_inputs(run, sources)
-    for line in ingested.summary:
-        log.info("%s", line)
+    log.info("%s", "\n".join(ingested.summary))
     write_table(run.folder, "sources", sources)
     write_table(run.folder, "rejected_rows", ingested.rejected)
 

@@ -8,7 +8,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from recommender.errors import RecommenderError
 from recommender.evaluation.settings import ExperimentSettings
@@ -23,8 +23,10 @@ FILE_SETTINGS = ("sources", "items", "users", "test", "exclude")
 class DaskSettings(ModelSettings):
     """Where fits and scoring shards run. With neither setting, they run in the pipeline's own process."""
 
-    workers: int | None = Field(None, ge=1, le=256, description="Start a local cluster of this many processes.")
-    scheduler: str | None = Field(None, description="Use this scheduler, whose workers share the warehouse's folder.")
+    workers: int | None = Field(default=None, ge=1, le=256, description="Start a local cluster of this many processes.")
+    scheduler: str | None = Field(
+        default=None, description="Use this scheduler, whose workers share the warehouse's folder."
+    )
 
     @model_validator(mode="after")
     def _one_cluster(self) -> Self:
@@ -33,16 +35,27 @@ class DaskSettings(ModelSettings):
         return self
 
 
-class RunSettings(ExperimentSettings):
+class _FilesAndLists(BaseModel):
+    """A base class only so that these come first in the Prefect form, above the many models."""
+
+    sources: Texts = Field(default=[], description="Rating files, folders or globs.")
+    items: str | None = Field(
+        default=None, description="A file of items: titles and attributes. Only these are recommended."
+    )
+    users: str | None = Field(default=None, description="A file of users and their attributes.")
+    test: str | None = Field(
+        default=None, description="Ratings to test on, in place of a split. No model learns from them."
+    )
+    exclude: Texts = Field(
+        default=[], description="Files of items or user-item pairs never to recommend, or of users to drop."
+    )
+    where: str | None = Field(default=None, description="A SQL condition on `items` that recommended items must meet.")
+    top: int = Field(default=10, ge=1, le=10_000, description="The length of each user's list.")
+
+
+class RunSettings(ExperimentSettings, _FilesAndLists):
     """A run's result depends on these and on the files that they name, and on nothing else."""
 
-    sources: Texts = Field([], description="Rating files, folders or globs.")
-    items: str | None = Field(None, description="A file of items: titles and attributes. Only these are recommended.")
-    users: str | None = Field(None, description="A file of users and their attributes.")
-    test: str | None = Field(None, description="Ratings to test on, in place of a split. No model learns from them.")
-    exclude: Texts = Field([], description="Files of items or user-item pairs never to recommend, or of users to drop.")
-    where: str | None = Field(None, description="A SQL condition on `items` that recommended items must meet.")
-    top: int = Field(10, ge=1, le=10_000, description="The length of each user's list.")
     reading: ReadOptions = Field(default_factory=ReadOptions)
     gate: GateSettings = Field(default_factory=GateSettings)
     keep: RetentionSettings = Field(default_factory=RetentionSettings)
@@ -117,4 +130,4 @@ def _absolute(value: object, folder: Path) -> object:
         raise RecommenderError("A file name is empty.")
     path, folder = Path(value).expanduser(), folder.absolute()
     is_pattern = glob.has_magic(str(path)) and not (folder / path).exists()
-    return os.path.normpath(Path(glob.escape(folder) if is_pattern else folder, path))
+    return os.path.normpath(Path(glob.escape(str(folder)) if is_pattern else folder, path))

@@ -11,12 +11,20 @@ from recommender.warehouse.history import Attempt, Figures
 class GateSettings(ModelSettings):
     """When a run is held back, for differing from the current one."""
 
-    min_ratings: int = Field(1000, ge=0, description="Compare only with a current run of at least this many ratings.")
-    max_ratings_drop: float = Field(0.2, ge=0, le=1, description="The share of the ratings that may disappear.")
-    max_mean_shift: float = Field(0.25, ge=0, description="How far the mean rating may move, in standard deviations.")
-    max_scale_shift: float = Field(0.2, ge=0, description="How far either end of the scale may move, as a share of it.")
-    max_gain_drop: float = Field(0.25, ge=0, description="The share of the gain over `mean` that may be lost.")
-    gain_errors: float = Field(4.0, ge=0, description="A loss of gain within this many standard errors is noise.")
+    min_ratings: int = Field(
+        default=1000, ge=0, description="Compare only with a current run of at least this many ratings."
+    )
+    max_ratings_drop: float = Field(default=0.2, ge=0, le=1, description="The share of the ratings that may disappear.")
+    max_mean_shift: float = Field(
+        default=0.25, ge=0, description="How far the mean rating may move, in standard deviations."
+    )
+    max_scale_shift: float = Field(
+        default=0.2, ge=0, description="How far either end of the scale may move, as a share of it."
+    )
+    max_gain_drop: float = Field(default=0.25, ge=0, description="The share of the gain over `mean` that may be lost.")
+    gain_errors: float = Field(
+        default=4.0, ge=0, description="A loss of gain within this many standard errors is noise."
+    )
 
 
 def objections(new: Attempt, current: Attempt | None, settings: GateSettings) -> list[str]:

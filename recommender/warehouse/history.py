@@ -12,7 +12,7 @@ from recommender.warehouse.layout import FORMAT_VERSION, RUN_FILE, RUN_ID, Wareh
 
 ATTEMPTS_FILE = "attempts.json"
 UNFINISHED_SUFFIX = ".unfinished"
-CUT_SHORT = "It stopped without a word: it was killed, or the machine or its disk failed."
+CUT_SHORT = "It was killed, or the machine or its disk failed."
 
 
 class Status(StrEnum):

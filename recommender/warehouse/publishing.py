@@ -24,7 +24,8 @@ from recommender.warehouse.tables import write_table
 log = logging.getLogger("recommender")
 
 NEARLY_FULL_BYTES = 1 << 20
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# DuckDB and Arrow quote the system's words in errors of their own. NumPy only counts what it could not write.
+NO_ROOM = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), " requested and ")
 
 
 @contextmanager
@@ -51,7 +52,7 @@ class Writer:
         """Record an attempt, however it ends. Its work folder lasts as long as it does."""
         now, current = datetime.now(UTC), self.history.current()
         attempt = Attempt(
-            new_run_id(now), now, source_arguments=source_arguments, previous_run_id=current and current.run_id
+            new_run_id(now), now, source_arguments=source_arguments, previous_run_id=current.run_id if current else None
         )
         self.history.attempts.append(attempt)
         try:
@@ -162,10 +163,10 @@ class Writer:
             yield Path(name)
 
     def _explained(self, error: BaseException) -> BaseException:
-        """A full disk, said plainly. Each library words it differently, and NumPy gives no error number."""
+        """A full disk, said plainly."""
         if not isinstance(error, Exception):
             return error
-        no_room = any(os.strerror(number) in str(error) for number in NO_ROOM)
+        no_room = any(words in str(error) for words in NO_ROOM)
         if not no_room and shutil.disk_usage(self.warehouse.root).free > NEARLY_FULL_BYTES:
             return error
         return RecommenderError(

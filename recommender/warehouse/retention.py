@@ -17,9 +17,9 @@ REMOVING_FILE = ".removing.json"
 class RetentionSettings(ModelSettings):
     """Which runs keep their folders. The current run always does."""
 
-    good: int = Field(5, ge=0, description="How many of the newest published runs to keep.")
-    held: int = Field(3, ge=1, description="How many of the newest held runs to keep.")
-    days: float = Field(7.0, ge=0, le=36500, description="How long any run stays after it stops being current.")
+    good: int = Field(default=5, ge=0, description="How many of the newest published runs to keep.")
+    held: int = Field(default=3, ge=1, description="How many of the newest held runs to keep.")
+    days: float = Field(default=7.0, ge=0, le=36500, description="How long any run stays after it stops being current.")
 
 
 def expired(history: History, settings: RetentionSettings, now: datetime) -> list[Path]:

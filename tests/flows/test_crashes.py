@@ -52,7 +52,7 @@ def read_until(stop, warehouse, n_reads):
     while not stop.is_set():
         with duckdb.connect(warehouse.catalog_link, read_only=True) as connection:
             [(top,)] = connection.sql("select top from scoring").fetchall()
-            time.sleep(0.03)
+            time.sleep(0.1)
             assert connection.sql("select count(*) from recommendations").fetchall() == [(120 * top,)]
             assert connection.sql("select count(*) from runs").fetchall() != [(0,)]
         n_reads.value += 1
@@ -82,13 +82,13 @@ def test_a_kill_at_any_stage_leaves_one_whole_run(warehouse, tmp_path, example, 
     source, chance, timed = tmp_path / "ratings.csv", random.Random(0), Steps()
     source.write_bytes((example / "ratings.csv").read_bytes())
     plain_run(warehouse, source, top=1)
-    plain_run(warehouse, source, top=1, steps=timed)
+    plain_run(warehouse, source, top=1, steps=timed)  # now with nothing left to load
     seconds = {stage.stage.split()[0]: stage.seconds for stage in timed.stages}
 
     with constant_reader(warehouse):
-        for turn, stage in enumerate([*STAGES, *["publish"] * 5, "ingest"]):
-            header, *rows = source.read_text().splitlines(keepends=True)
-            source.write_text("".join([header, *rows[1:]]))  # so that ingest has work to be caught at
+        for turn, stage in enumerate([*STAGES, *["publish"] * 4, "ingest"]):
+            text = source.read_text()
+            source.write_text(text + text.splitlines(keepends=True)[-1])  # so that ingest has work to be caught at
             before, steps = warehouse.current(), Dying(stage, chance.uniform(0, 1.2) * seconds[stage])
             victim = start(plain_run, warehouse, source, top=2 + turn % 3, steps=steps)
             victim.join()

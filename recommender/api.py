@@ -145,9 +145,7 @@ class Estimator:
     def _predicting(self, intervals: bool) -> Recommender:
         model = self._model
         if not isinstance(model, Predictor):
-            raise RecommenderError(
-                f"The model {self.name} only ranks: call recommend, or use a predictor such as Bayes."
-            )
+            raise RecommenderError(f"The model {self.name} only ranks: call recommend, or use one such as Bayes.")
         uncalibrated = intervals and self._recommender.edges is None and model.deviations() is None
         if uncalibrated and self._trainer and self._trainer.validation:
             inner, held_out = self._trainer.validation

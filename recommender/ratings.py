@@ -114,7 +114,7 @@ class Ratings:
             raise RecommenderError("Every rating must be a finite number.")
         if scale is not None and len(values) and not scale[0] <= values.min() <= values.max() <= scale[1]:
             raise RecommenderError(
-                f"The ratings run from {values.min():g} to {values.max():g}, off the scale {scale[0]:g} to {scale[1]:g}."
+                f"Ratings run from {values.min():g} to {values.max():g}, off the scale {scale[0]:g} to {scale[1]:g}."
             )
         return cls(users, items, user_index, item_index, values, times, scale, item_attributes, user_attributes)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -165,7 +166,7 @@ class Leaderboard:
             users.append((np.digitize(user_counts, _ACTIVITY_BANDS) - 1)[test.user_index])
             items.append((np.digitize(item_counts, _ACTIVITY_BANDS) - 1)[test.item_index])
         for side, bands in (("users", users), ("items", items)):
-            middle = [f"{low}–{high - 1}" for low, high in zip(_ACTIVITY_BANDS[1:], _ACTIVITY_BANDS[2:], strict=False)]
+            middle = [f"{low}–{high - 1}" for low, high in pairwise(_ACTIVITY_BANDS[1:])]
             sizes = [*middle, f"{_ACTIVITY_BANDS[-1]}+"]
             yield [f"cold {side}", *(f"{side} with {size} ratings" for size in sizes)], np.concatenate(bands)
         if len(self._splits) > 1:

@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from recommender.errors import RecommenderError
-from recommender.evaluation.metrics import list_quality, prediction_errors, rmse
-from recommender.evaluation.tuning import Trial, descend, grid
+from recommender.evaluation.comparison import Contest
+from recommender.evaluation.metrics import list_quality, prediction_errors
+from recommender.evaluation.tuning import Trial, climb, grid
+from recommender.kernels.arrays import Floats
 from recommender.kernels.threads import serial_blas
 from recommender.models.base import FitContext, Model, Predictor, Progress, Validation
 from recommender.models.registry import model_class
@@ -143,31 +145,39 @@ class Trainer:
         self, name: str, ladders: list[list[ModelSettings]], inner: "Trainer", held_out: Ratings, progress: Progress
     ) -> ModelSettings:
         predicts = issubclass(model_class(name), Predictor)
-        tried: list[tuple[ModelSettings, float]] = []
+        losses: dict[str, Floats] = {}  # per user, by the settings' JSON
+        tried: dict[str, ModelSettings] = {}
 
-        def loss(settings: ModelSettings) -> float:
-            model = inner._fit_with(name, settings, _quiet)
-            if predicts:
-                value = rmse(prediction_errors(inner.recommender(model), held_out))
-            else:
-                hit = self.liked if model.ranks_liked else -np.inf
-                ndcg = list_quality(inner.recommender(model), held_out, hit, self.recipe.seed).ndcg
-                value = -float(ndcg.mean()) if len(ndcg) else 0.0
-            if all(value < earlier for _, earlier in tried):
-                inner._models[name] = model  # whatever is built from it need not fit it again
-            tried.append((settings, value))
-            progress(len(tried) / (sum(map(len, ladders)) + 1))
-            return value
+        def trial(settings: ModelSettings) -> str:
+            if (key := settings.model_dump_json()) not in tried:
+                candidate = inner.recommender(inner._fit_with(name, settings, _quiet))
+                if predicts:
+                    losses[key] = held_out.by_user.sums(np.square(prediction_errors(candidate, held_out)))
+                else:
+                    hit = self.liked if candidate.ranker.ranks_liked else -np.inf
+                    losses[key] = -list_quality(candidate, held_out, hit, self.recipe.seed).ndcg
+                tried[key] = settings
+                progress(len(tried) / (sum(map(len, ladders)) + 1))
+            return key
 
-        for ladder in ladders:
-            descend(ladder, loss)
-        best = min(tried, key=lambda trial: trial[1])[0]
-        varied = {key for settings, _ in tried for key, value in settings if value != getattr(best, key)}
-        self._trials[name] = [
-            Trial(settings.model_dump(include=varied), "rmse" if predicts else "ndcg", abs(value), settings is best)
-            for settings, value in tried
-        ]
-        return best
+        def beats(challenger: ModelSettings, holder: ModelSettings) -> bool:
+            """Only beyond noise: a ladder's middle rung is a good guess, which chance should not overturn."""
+            held, challenging = trial(holder), trial(challenger)
+            contest = Contest(losses, np.ones(len(losses[held])))
+            return contest.winner([held, challenging]) == challenging
+
+        best = min((trial(climb(ladder, beats)) for ladder in ladders), key=lambda key: losses[key].sum())
+        varied = {
+            field for settings in tried.values() for field, value in settings if value != getattr(tried[best], field)
+        }
+        self._trials[name] = []
+        for key, settings in tried.items():
+            total = abs(float(losses[key].sum()))
+            metric = (
+                ("rmse", (total / len(held_out)) ** 0.5) if predicts else ("ndcg", total / max(len(losses[key]), 1))
+            )
+            self._trials[name].append(Trial(settings.model_dump(include=varied), *metric, key == best))
+        return tried[best]
 
 
 def _quiet(fraction: float) -> None:

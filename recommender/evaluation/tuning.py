@@ -46,15 +46,15 @@ def grid(settings_class: type[ModelSettings], given: Mapping[str, Any]) -> list[
     return [checked(settings_class, dict(zip(values, point, strict=True))) for point in product(*axes)]
 
 
-def descend(ladder: Sequence[Rung], loss: Callable[[Rung], float]) -> None:
-    """Try the middle rung, and walk from it for as long as `loss` falls."""
-    start = len(ladder) // 2
-    best, lowest = start, loss(ladder[start])
+def climb(ladder: Sequence[Rung], beats: Callable[[Rung, Rung], bool]) -> Rung:
+    """Start on the middle rung, and walk from it for as long as the next rung `beats` the one before."""
+    best = start = len(ladder) // 2
     for step in (1, -1):
-        while 0 <= best + step < len(ladder) and (value := loss(ladder[best + step])) < lowest:
-            best, lowest = best + step, value
+        while 0 <= best + step < len(ladder) and beats(ladder[best + step], ladder[best]):
+            best += step
         if best != start:
-            return
+            break
+    return ladder[best]
 
 
 def _takes_list(annotation: Any) -> bool:

@@ -10,7 +10,7 @@ _HIGHEST = np.iinfo(np.int64).max
 
 @kernel
 def mark_largest(indptr: Offsets, quotas: Offsets, times: Offsets, hashes: Offsets, out: Mask) -> None:
-    """Mark each row's `quota` largest entries by time (unless `times` is empty), then by hash, which this overwrites."""
+    """Mark each row's `quota` largest entries by time (unless `times` is empty), then by hash. Spoils `hashes`."""
     for row in range(len(quotas)):
         start, stop = indptr[row], indptr[row + 1]
         if quotas[row] == 0:
@@ -28,7 +28,7 @@ def mark_largest(indptr: Offsets, quotas: Offsets, times: Offsets, hashes: Offse
 
 @kernel
 def threshold(keys: Offsets, quota: int) -> int:
-    """A value that exactly `quota` keys reach or, where they tie, the tied value. Counting vectorizes; sorting doesn't."""
+    """A value that exactly `quota` keys reach or, in a tie, the tied value. Counting vectorizes; sorting doesn't."""
     low = high = keys[0]
     for slot in range(len(keys)):
         low, high = min(low, keys[slot]), max(high, keys[slot])

@@ -15,7 +15,7 @@ from recommender.models.settings import ModelSettings
 from recommender.ratings import Ratings, Shape
 
 _SIZE_RANGE = (2_000, 12_000)
-_LADDER_STEP, _LADDER_REACH = 2.0, 5
+_LADDER_STEP, _LADDER_REACH = 2.5, 4
 _FEW_USERS = 16  # up to this many, reading just their rows of the matrix beats packing all of it
 
 
@@ -51,8 +51,8 @@ class Ease(Model[EaseSettings]):
 
     @classmethod
     def memory(cls, settings: EaseSettings, shape: Shape) -> int:
-        # The best trial, the next one and the refit may all be held at once.
-        return 3 * 4 * min(settings.size(shape), shape.n_users, shape.n_items) ** 2 + 40 * shape.n_ratings
+        # The evaluated fit and the refit are held together.
+        return 2 * 4 * min(settings.size(shape), shape.n_users, shape.n_items) ** 2 + 40 * shape.n_ratings
 
     @classmethod
     def ladder(cls, settings: EaseSettings, train: Ratings) -> list[EaseSettings]:

@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import recommender
+from recommender.ratings import Sparse
+from recommender.scoring import lists
+
+
+@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 150), st.integers(1, 20), st.booleans())
+def test_lists_are_a_plain_sort_by_score_popularity_and_index(seed, n_rows, n_columns, n, by_column):
+    random = np.random.default_rng(seed)
+    scores = random.choice(np.float32([-2.5, -1e-3, -0.0, 0.0, 1, 1.0000001, 3e8]), (n_rows, n_columns))
+    popularity, allowed = random.integers(0, 3, n_columns), random.random(n_columns) < 0.8
+    rated, rows = random.random(scores.shape) < 0.4, np.arange(n_rows, dtype=np.int32)
+    matrix = Sparse(np.append(0, rated.sum(axis=1).cumsum()), np.nonzero(rated)[1].astype(np.int32), np.empty(0))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(lists, "_BLOCK_CELLS", 500)
+        patch.setattr(lists, "_BLOCK_CELLS_BY_ITEM", 500)
+        barred = [lists.Barred(matrix, rows)]
+        found = lists.best_columns(lambda r, c: scores[r][:, c], rows, n, popularity, allowed, barred, by_column)
+    for row in rows:
+        open_columns = np.flatnonzero(allowed & ~rated[row])
+        expected = sorted(open_columns, key=lambda c, row=row: (-scores[row, c], -popularity[c], c))[:n]
+        assert found.items[row].tolist() == expected + [-1] * (min(n, n_columns) - len(expected))
+        assert found.scores[row, : len(expected)].tolist() == scores[row, expected].tolist()
+
+
+def test_lists_stay_full_under_filters_for_known_and_unknown_users(planted):
+    fitted = recommender.ALS().fit(planted)._recommender
+    everything = fitted.recommend(["3", "nobody", "5"], 80).to_pandas()
+    allowed = [str(item) for item in range(1, 81, 2)]
+    candidates = everything[everything.item_id.isin(allowed)]
+    firsts = candidates.groupby("user_id").head(2)
+    excluded = pa.Table.from_pandas(firsts[["user_id", "item_id"]])
+    found = fitted.recommend(["3", "nobody", "5"], 5, allowed_items=allowed, excluded_pairs=excluded).to_pandas()
+    assert found.item_id.tolist() == candidates.drop(firsts.index).groupby("user_id").head(5).item_id.tolist()
+    assert found["rank"].tolist() == [1, 2, 3, 4, 5] * 3
+
+
+def test_similar_items_by_factors_are_cosines_with_their_common_raters(planted):
+    model = recommender.ALS().fit(planted)
+    factors = model.terms("items").set_index("item_id").drop(columns="bias")
+    unit = factors.div(np.linalg.norm(factors, axis=1), axis=0)
+    cosines, frame = unit @ unit.T, planted.to_frame()
+    rated = pd.crosstab(frame.item_id, frame.user_id)
+    for item, found in model.similar_items(3).groupby("item_id"):
+        assert found.similarity.tolist() == pytest.approx(cosines[item].drop(item).nlargest(3).tolist(), abs=1e-5)
+        assert found.n_common.tolist() == (rated.loc[found.neighbor_id] @ rated.loc[item]).tolist()

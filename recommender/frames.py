@@ -43,9 +43,12 @@ def as_text(column: pa.Array) -> pa.Array:
 def clean_text(text: pa.Array) -> pa.Array:
     """Text without the differences that nobody can see: padding, and accents stored apart from their letters."""
     text = pc.utf8_trim(text, " \t\r\n\0\u00a0\u200b\u3000\ufeff")
-    if pc.all(pc.string_is_ascii(text)).as_py() is False:
-        text = pa.array([value and unicodedata.normalize("NFC", value) for value in text.to_pylist()], pa.string())
-    return text
+    accented = text.filter(pc.invert(pc.string_is_ascii(text)))
+    if unicodedata.is_normalized(
+        "NFC", pc.binary_join(pa.ListArray.from_arrays([0, len(accented)], accented), "\n")[0].as_py()
+    ):
+        return text
+    return pa.array([value and unicodedata.normalize("NFC", value) for value in text.to_pylist()], pa.string())
 
 
 def as_ids(column: pa.Array) -> pa.DictionaryArray:
@@ -70,6 +73,10 @@ def distinct(column: pa.Array) -> pa.DictionaryArray:
 
 def unix_times(numbers: pa.Array) -> pa.Array:
     """Unix times in seconds, milliseconds, microseconds or nanoseconds, told apart by size; null if none of them."""
+    if pa.types.is_integer(numbers.type):
+        low, high = (bound.as_py() or 0 for bound in pc.min_max(numbers).values())
+        if 0 <= low <= high < 1e10:  # by far the usual case, and ten times quicker
+            return pc.multiply(numbers.cast(pa.int64()), 10**6).cast(TIME)
     numbers = numbers.cast(pa.float64(), safe=False)
     size = pc.if_else(pc.less(numbers, -1e13), None, pc.abs(numbers))
     units = pc.make_struct(*(pc.less(size, limit) for limit in (1e10, 1e14, 1e17, 9e18)), field_names=list("smun"))

@@ -70,7 +70,7 @@ def is_number(cell: str) -> bool:
 
 def is_two_way(cells: Iterable[str]) -> bool:
     """Whether the cells are all answers such as yes and no."""
-    answers = {_plain(cell) for cell in cells if read_rating(cell) is not UNRATED}
+    answers = {_plain(cell) for cell in set(cells) if read_rating(cell) is not UNRATED}
     return bool(answers) and answers <= _TWO_WAY.keys()
 
 

@@ -47,7 +47,7 @@ class Columns:
         return bool(self.cells(position)) and not self.numbers(position) and not self.is_time(position)
 
     def is_time(self, position: int) -> bool:
-        cells = self.cells(position)[:20]
+        cells = self.cells(position)[:10]
         return 2 * sum(map(looks_like_time, cells)) > len(cells)
 
     def could_be_ratings(self, position: int) -> bool:

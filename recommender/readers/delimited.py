@@ -36,7 +36,7 @@ def delimited_grid(blocks: Iterator[bytes]) -> Grid:
     check_line(first.index(b"\n"))
     check_columns(max(first.count(mark.encode(), 0, first.index(b"\n")) for mark in ",;\t|") + 1)
     dialect = sniff(first[:head_end])
-    head = [record for record, _ in dialect.records(first, 1, head_end)]
+    head = dialect.records(first, head_end)
 
     def body(first_line: int, width: int, wanted: Sequence[int]) -> Iterator[Chunk]:
         second = next(blocks, None)

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from functools import cache
 
 from recommender.headers import role_of
@@ -37,13 +36,17 @@ class Dialect:
         self._record = re.compile(rf"(?:{field}{gap})*+{field}\n".encode())
         self._fields = re.compile(rf"{field}(?:{gap}|\n)")
 
-    def records(self, block: bytes, first_line: int, stop: int) -> Iterator[tuple[Record, int]]:
-        """Each record that starts before the offset `stop`, and the offset of its end."""
-        start, line = 0, first_line
+    def records(self, block: bytes, stop: int) -> list[Record]:
+        """The records that start before the offset `stop`, which is the end of a line."""
+        if b'"' not in block[:stop]:
+            lines = block[:stop].decode().split("\n")[:-1]
+            return [Record(line, self._split(text), "", text) for line, text in enumerate(lines, start=1)]
+        records, start, line = [], 0, 1
         while start < stop:
             record, end = self.record_at(block, start, line)
-            yield record, end
+            records.append(record)
             start, line = end, line + block.count(b"\n", start, end)
+        return records
 
     def record_at(self, block: bytes, start: int, line: int) -> tuple[Record, int]:
         line_end = block.index(b"\n", start) + 1
@@ -88,7 +91,7 @@ def sniff(head: bytes) -> Dialect:
 
 
 def _evenness(head: bytes, separator: str) -> float:
-    widths = Counter(len(record.cells) for record, _ in dialect_of(separator).records(head, 1, len(head)))
+    widths = Counter(len(record.cells) for record in dialect_of(separator).records(head, len(head)))
     n_records = widths.total()
     del widths[1]
     if not widths:

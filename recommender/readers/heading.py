@@ -15,12 +15,13 @@ from recommender.wording import counted
 Body = Callable[[int, int, Sequence[int]], Iterator[Chunk]]  # first line, width, wanted columns
 
 _SEARCHED_ROWS = 60
+_DIGITS = set("0123456789")
 _DECORATION = re.compile(r"[\s,;|]*|```\w*|[\s|+:]*[-=─]{3}[-=─\s|+:,;]*|\(\d+ rows?( affected)?\)|sep=.")
 
 
 def is_decoration(line: str) -> bool:
     """Whether a line is an empty row, a rule, a code fence or a database client's row count."""
-    return _DECORATION.fullmatch(line.replace('""', "").strip()) is not None
+    return line[:1] not in _DIGITS and _DECORATION.fullmatch(line.replace('""', "").strip()) is not None
 
 
 def grid_of_records(form: str, head: Sequence[Record], body: Body) -> Grid:
@@ -57,12 +58,14 @@ def _usual_width(rows: list[list[str]]) -> int:
 
 
 def _header_row(rows: list[list[str]]) -> int | None:
+    if _names_all_roles(rows[0]):
+        return 0
     width = max(
         _usual_width(rows[::-1]), *(len(row) for row in rows[:_SEARCHED_ROWS] if not any(map(is_number, row))), 0
     )
     fullest = max(_filled(row[:width]) for row in rows)
     for position, row in enumerate(rows[:_SEARCHED_ROWS]):
-        if len(row) < 100 and len(named_columns(row).keys() - {"time"}) == 3:
+        if _names_all_roles(row):
             return position
         if _filled(row) >= 3 and any(map(is_number, row)) and _filled(row) >= fullest:
             break  # the data has begun
@@ -78,6 +81,10 @@ def _header_row(rows: list[list[str]]) -> int | None:
             if not row[0].startswith("#"):
                 return None
     return None
+
+
+def _names_all_roles(row: list[str]) -> bool:
+    return len(row) < 100 and len(named_columns(row).keys() - {"time"}) == 3
 
 
 def _names_roles(row: list[str]) -> bool:

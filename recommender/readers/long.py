@@ -53,7 +53,7 @@ def read_long(columns: Columns, roles: dict[Role, int]) -> Part:
         tables = [Part(facts, rows).in_order(facts.date_order).rows for rows in tables]
     elif facts.ambiguous_date:
         tables = [rows if rows.num_columns == 5 else rows.append_column("month_first_at", rows[3]) for rows in tables]
-    return Part(facts, compacted(pa.concat_tables(tables or [NO_ROWS])), rejected)
+    return Part(facts, compacted(pa.concat_tables(tables or [NO_ROWS]), all_used=not reader.has_filtered), rejected)
 
 
 def _read_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
@@ -76,6 +76,7 @@ class _Reader:
     roles: dict[Role, int]
     n_unrated: int = 0
     n_totals: int = 0
+    has_filtered: bool = False
 
     def __post_init__(self) -> None:
         options = self.columns.options
@@ -121,9 +122,9 @@ class _Reader:
         is_bad = is_malformed | (np.any(list(faults.values()), axis=0) & ~is_unrated)
         self.n_unrated += int(np.count_nonzero(is_unrated & ~is_bad & ~faults["no item"]))
         is_good = ~(is_bad | is_unrated)
-        table = pa.table(rows) if is_good.all() else pa.table(rows).filter(is_good)
-        if not is_bad.any():
-            return table, NO_REJECTS
+        if is_good.all():
+            return pa.table(rows), NO_REJECTS
+        table, self.has_filtered = pa.table(rows).filter(is_good), True
         bad = self._real_rows(chunk, np.flatnonzero(is_bad), users, items)
         faults = malformed | faults
         reasons = pa.array(list(faults)).take(np.argmax([mask[bad] for mask in faults.values()], axis=0))

@@ -86,8 +86,10 @@ def _possible_fields(text: str) -> list[str]:
     return [piece.strip() for gap in ('"', r'[,;|\t"]|::', r'[,;|\s":]') for piece in re.split(gap, text)]
 
 
-def compacted(rows: pa.Table) -> pa.Table:
+def compacted(rows: pa.Table, all_used: bool = False) -> pa.Table:
     """The same rows with one dictionary for each id column, which holds only the ids in use."""
+    if all_used:
+        return rows.unify_dictionaries()
     for position, name in enumerate(ROWS.names[:2]):
         chunks = rows[name].unify_dictionaries().chunks
         is_used = np.zeros(len(chunks[0].dictionary) if chunks else 0, bool)

@@ -4,6 +4,8 @@ import codecs
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
+import numpy as np
+
 from recommender.errors import RecommenderError
 from recommender.readers.limits import check_line
 
@@ -26,7 +28,7 @@ class Text:
             if after_return:
                 block = block.removeprefix(b"\n")
             after_return = block.endswith(b"\r")
-            yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+            yield _with_line_feeds(block) if b"\r" in block else block
 
     def _decoded(self) -> Iterator[bytes]:
         decoder = None
@@ -42,6 +44,13 @@ class Text:
                 decoder.decode(b"", final=True)
         except UnicodeError:
             raise RecommenderError(f"not all of it is {self.encoding} text. Name its --encoding.") from None
+
+
+def _with_line_feeds(block: bytes) -> bytes:
+    codes = np.frombuffer(block, np.uint8)
+    if (codes[1:][codes[:-1] == ord("\r")] == ord("\n")).all() and not block.endswith(b"\r"):
+        return block.replace(b"\r", b"")  # several times quicker than a search for two bytes
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _encoding_of(block: bytes) -> str:

@@ -1,6 +1,7 @@
 """Times, however they are spelled. Day and month are told apart by evidence, never by a guess."""
 
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in days
 _SAMPLE, _ROUNDS = 100, 8
 
 
+@lru_cache(maxsize=4096)
 def spelling(cell: str, order: DateOrder = "day") -> str | None:
     """The strptime format that a date is written in, or None if it is not a date."""
     if len(cell) > 60:

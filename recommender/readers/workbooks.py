@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from zipfile import ZipFile, is_zipfile
 
 from recommender.errors import RecommenderError
@@ -78,12 +78,13 @@ def _grid(workbook: CalamineWorkbook, name: str) -> Grid:
         raise RecommenderError(f"its sheet {name!r} cannot be read ({error}).") from None
     check_cells(sheet.height, sheet.width)
     top, left = sheet.start or (0, 0)
+    rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
     records = [
         Record(line, [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row])
-        for line, row in enumerate(sheet.to_python(preserve_errors=True), start=top + 1)
+        for line, row in enumerate(rows, start=top + 1)
     ]
     with suppress(MergedCellsNotSupported):  # a name merged down several rows belongs to each of them
-        for (first, column), (last, _) in list(sheet.merged_cell_ranges):
+        for (first, column), (last, _) in sheet.merged_cell_ranges:
             if first >= top and 0 <= column - left < sheet.width:
                 for record in records[first - top + 1 : last - top + 1]:
                     record.cells[column - left] = records[first - top].cells[column - left]

@@ -22,7 +22,7 @@ from recommender.readers.part import REJECTED, ROWS, Facts, Part
 from recommender.sql import statement
 
 Result = TypeVar("Result")
-_DATA_TABLES = ("tidy_rows", "ids", "rejected_rows", "parts")
+_DATA_TABLES = ("tidy_rows", "other_times", "ids", "rejected_rows", "parts")
 
 
 @contextmanager
@@ -95,9 +95,11 @@ class Mirror:
         listed = [row for row in listed if row[1] in keys]
         if not listed:
             return {}
-        n_columns = max(row[2] for row in listed)
+        n_columns = min(4, max(row[2] for row in listed))
         rows = self._by_part("tidy_rows", ["user_code", "item_code", *ROWS.names[2:n_columns]])
         ids, rejected = self._by_part("ids", ["is_item", "id"]), self._by_part("rejected_rows", REJECTED.names)
+        for part_id, times in self._by_part("other_times", ROWS.names[4:]).items():
+            rows[part_id] = rows[part_id].append_column(ROWS.names[4], times[0])
         found: dict[str, list[Part]] = {}
         for part_id, key, n_columns, facts in listed:
             part = Part(Facts(**json.loads(facts)))
@@ -150,7 +152,9 @@ def _encoded(rows: pa.Table) -> Iterator[tuple[str, pa.Table]]:
             ids = chunks[0].dictionary
             yield "ids", pa.table({"is_item": np.full(len(ids), position == 1), "id": ids})
             rows = rows.set_column(position, name, pa.chunked_array([chunk.indices for chunk in chunks]))
-        yield "tidy_rows", rows
+        yield "tidy_rows", rows.select(rows.column_names[:4])
+        if rows.num_columns > 4:
+            yield "other_times", rows.select([4])
 
 
 def _decoded(rows: pa.Table, ids: pa.Table) -> pa.Table:

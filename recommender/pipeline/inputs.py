@@ -12,7 +12,7 @@ from recommender.ratings import Ratings
 from recommender.readers.exclusions import read_exclusions
 from recommender.readers.sources import named_file
 from recommender.warehouse import store
-from recommender.warehouse.filters import allowed_items
+from recommender.warehouse.filters import allowed_items, excluded_pairs
 from recommender.warehouse.tables import write_table
 from recommender.wording import counted
 
@@ -59,5 +59,6 @@ def ingest(run: Run) -> Inputs:
         run.note(
             f"Lists draw on {n_items if allowed.ids is None else len(allowed.ids):,} of {counted(n_items, 'item')}."
         )
-    pairs = exclusions.pairs.filter(pc.invert(pc.is_in(exclusions.pairs["user_id"], exclusions.users)))
+    pairs = excluded_pairs(ingested.ratings, exclusions.pairs)
+    pairs = pairs.filter(pc.invert(pc.is_in(pairs["user_id"], exclusions.users)))  # of those, nothing may be published
     return Inputs(ingested.ratings, ingested.test, allowed.ids, pairs or None, sources, ingested.summary)

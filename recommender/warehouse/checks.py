@@ -9,17 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from recommender.errors import RecommenderError
+from recommender.kernels.arrays import Hashes
 from recommender.sql import statement
 from recommender.warehouse.connection import offline_connection
 from recommender.warehouse.schema import RUN_TABLES, Table
 from recommender.warehouse.tables import table_path
 
-KEYS = {
-    "ratings": "user_id, item_id",
+PAIR = "user_id, item_id"
+KEYS = {  # `ratings` is checked apart, as its hashes serve twice
     "items": "item_id",
     "users": "user_id",
     "recommendations": "user_id, rank",
-    "predictions": "user_id, item_id",
+    "predictions": PAIR,
     "popular_items": "item_id",
     "similar_items": "item_id, rank",
     "similar_users": "user_id, rank",
@@ -35,11 +36,6 @@ KEYS = {
     "item_terms": "item_id",
 }
 NEVER_NULL = ("rating", "predicted", "score", "bias", "similarity")
-LIST_RULES = {
-    "rated_items": "recommendations of an item that the user has rated",
-    "filtered_items": "recommendations that the filters should have kept out",
-    "broken_lists": "lists that repeat an item or skip a rank",
-}
 
 
 def check_outputs(run_folder: Path) -> None:
@@ -57,9 +53,18 @@ def _faults(connection: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, int]]:
     for table in RUN_TABLES.values():
         yield from _bad_numbers(connection, table)
     for name, key in KEYS.items():
-        yield f"repeated keys ({key}) in {name}", _repeated_keys(connection, name, key)
-    for rule, fault in LIST_RULES.items():
-        yield fault, connection.execute(statement(f"checks/{rule}")).fetchall()[0][0]
+        hashes = _sorted_hashes(connection, name, key)
+        yield f"repeated keys ({key}) in {name}", _repeated_keys(connection, name, key, hashes)
+    rated, listed = (_sorted_hashes(connection, name, PAIR) for name in ("ratings", "recommendations"))
+    yield f"repeated keys ({PAIR}) in ratings", _repeated_keys(connection, "ratings", PAIR, rated)
+    yield "items repeated within a list", _repeated_keys(connection, "recommendations", PAIR, listed)
+    if (rated.take(rated.searchsorted(listed), mode="clip") == listed).any():
+        yield "recommendations of an item that the user has rated", _count(connection, statement("checks/rated_items"))
+    yield (
+        "recommendations that the filters should have kept out",
+        _count(connection, statement("checks/filtered_items")),
+    )
+    yield "lists that skip a rank", _count(connection, statement("checks/broken_lists"))
 
 
 def _bad_numbers(connection: duckdb.DuckDBPyConnection, table: Table) -> Iterator[tuple[str, int]]:
@@ -74,13 +79,20 @@ def _bad_numbers(connection: duckdb.DuckDBPyConnection, table: Table) -> Iterato
         yield from zip(counts, found, strict=True)
 
 
-def _repeated_keys(connection: duckdb.DuckDBPyConnection, table: str, key: str) -> int:
-    """Sorting hashes takes a fraction of the time and memory of grouping by text. Equal ones are then looked into."""
-    hashes = connection.execute(f"select hash({key}) as hashes from {table}").fetchnumpy()["hashes"]
-    ordered = np.asarray(hashes)
-    ordered.sort()
-    suspects = ordered[1:][ordered[1:] == ordered[:-1]]
+def _sorted_hashes(connection: duckdb.DuckDBPyConnection, table: str, key: str) -> Hashes:
+    """Sorting hashes takes a fraction of the time and memory of grouping by text. Only equal ones need a closer look."""
+    hashes = np.asarray(connection.execute(f"select hash({key}) as hashes from {table}").fetchnumpy()["hashes"])
+    hashes.sort()
+    return hashes
+
+
+def _repeated_keys(connection: duckdb.DuckDBPyConnection, table: str, key: str, hashes: Hashes) -> int:
+    suspects = hashes[1:][hashes[1:] == hashes[:-1]]
     if not len(suspects):
         return 0
     connection.register("suspects", pa.table({"suspect": suspects}))
-    return int(connection.execute(statement("checks/repeated_keys").format(table=table, key=key)).fetchall()[0][0])
+    return _count(connection, statement("checks/repeated_keys").format(table=table, key=key))
+
+
+def _count(connection: duckdb.DuckDBPyConnection, query: str) -> int:
+    return int(connection.execute(query).fetchall()[0][0])

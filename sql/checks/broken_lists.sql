@@ -1,9 +1,9 @@
--- One row: how many lists repeat an item, or have ranks that do not run from 1.
+-- One row: how many lists have ranks that do not run from 1.
 with broken as (
     select user_id
     from recommendations
     group by user_id
-    having min(rank) <> 1 or max(rank) <> count(*) or count(distinct item_id) <> count(*)
+    having min(rank) <> 1 or max(rank) <> count(*)
 )
 
 select count(*) as n_faults

@@ -166,7 +166,7 @@ def with_first(rows, **values):
         ("recommendations", lambda rows: with_first(rows, score=None), "in recommendations.score: 1"),
         ("item_factors", lambda rows: with_first(rows, factors=[1, float("inf")]), "in item_factors.factors: 1"),
         ("ratings", lambda rows: rows + rows[:2], r"repeated keys \(user_id, item_id\) in ratings: 2"),
-        ("recommendations", lambda rows: with_first(rows, item_id=rows[1]["item_id"]), "repeat an item"),
+        ("recommendations", lambda rows: with_first(rows, item_id=rows[1]["item_id"]), "repeated within a list: 1"),
         ("recommendations", lambda rows: rows[1:], "skip a rank: 1"),
         ("items", lambda rows: [row | {"recommendable": False} for row in rows], "kept out: 1,200"),
     ],

@@ -54,7 +54,7 @@ class Workspace:
     @contextmanager
     def server(self) -> Iterator[None]:
         """A Prefect server, which the commands started inside this block find by themselves."""
-        from recommender.flows.session import prefect_session  # type: ignore[import-not-found]
+        from recommender.flows.session import prefect_session  # type: ignore[import-not-found, unused-ignore]
 
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]

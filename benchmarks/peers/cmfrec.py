@@ -1,7 +1,7 @@
 """cmfrec's ALS: conjugate gradient, float32, no closing Cholesky pass and nothing precomputed."""
 
 import numpy as np
-from cmfrec import CMF
+from cmfrec import CMF  # type: ignore[import-not-found]
 
 from benchmarks.metrics import rmse
 from benchmarks.peers.matrices import user_item_matrix

@@ -1,7 +1,7 @@
 """implicit's top-N, from the product's own factors, under whichever BLAS thread limit suits it better."""
 
 import numpy as np
-from implicit.cpu.als import AlternatingLeastSquares
+from implicit.cpu.als import AlternatingLeastSquares  # type: ignore[import-not-found]
 from threadpoolctl import threadpool_limits
 
 from benchmarks.peers.matrices import user_item_matrix

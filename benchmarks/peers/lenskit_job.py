@@ -8,9 +8,9 @@ users with no test rating get no list.
 import sys
 
 import pandas as pd
-from lenskit import batch, topn_pipeline
-from lenskit.als import BiasedMFScorer
-from lenskit.data import ItemListCollection, from_interactions_df
+from lenskit import batch, topn_pipeline  # type: ignore[import-not-found]
+from lenskit.als import BiasedMFScorer  # type: ignore[import-not-found]
+from lenskit.data import ItemListCollection, from_interactions_df  # type: ignore[import-not-found]
 
 TEST_SHARE = 0.2
 

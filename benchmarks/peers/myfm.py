@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from myfm import MyFMRegressor, RelationBlock
+from myfm import MyFMRegressor, RelationBlock  # type: ignore[import-not-found]
 from scipy import sparse
 
 from benchmarks.metrics import rmse

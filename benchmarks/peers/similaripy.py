@@ -1,6 +1,6 @@
 """similaripy's cosine neighbours, from a float32 CSR matrix that is built beforehand."""
 
-import similaripy
+import similaripy  # type: ignore[import-not-found]
 
 from benchmarks.peers.matrices import user_item_matrix
 from benchmarks.timing import Measured, fastest

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import surprise
+import surprise  # type: ignore[import-untyped]
 
 from benchmarks.metrics import rmse
 from benchmarks.timing import Measured, fastest

@@ -37,9 +37,9 @@ def generate(
     users
         How many users. By default 1,000, or a number that suits --ratings.
     items
-        How many items. By default 400, or a number that suits --ratings.
+        How many items. By default 600, or a number that suits --ratings.
     ratings
-        Exactly how many ratings. By default 50 a user.
+        Exactly how many ratings. By default 40 a user.
     missing_share
         In place of --ratings: the share of all cells left unrated, such as 0.3.
     seed

@@ -5,7 +5,7 @@ from math import ceil
 from recommender.errors import RecommenderError
 
 _LIMITS = {"users": 20_000_000, "items": 5_000_000, "ratings": 2_000_000_000}
-_DEFAULT_USERS, _DEFAULT_ITEMS, _DEFAULT_RATINGS_EACH = 1_000, 400, 50
+_DEFAULT_USERS, _DEFAULT_ITEMS, _DEFAULT_RATINGS_EACH = 1_000, 600, 40
 
 
 def complete_sizes(

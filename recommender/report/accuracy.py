@@ -10,6 +10,7 @@ from recommender.report.content import Block, Chart, Column, Paragraph, Row, Tab
 from recommender.wording import counted
 
 _FEW_TEST_RATINGS = 100
+_LAST_DIGIT = 0.0001
 _MOST_RUNS = 60
 _MOST_MODELS = 6
 _MOST_SEGMENTS = 30
@@ -19,6 +20,11 @@ _MOST_TRIALS = 30
 def by_rmse(models: Sequence[Row]) -> list[Row]:
     """The models that were tested, best first."""
     return sorted((row for row in models if row["test_rmse"] is not None), key=lambda row: row["test_rmse"])
+
+
+def found_no_pattern(models: Sequence[Row]) -> bool:
+    """Whether another model was chosen, and yet is within noise of `mean`."""
+    return any(row["model"] == "mean" and not row["chosen"] and not row["beyond_noise"] for row in by_rmse(models))
 
 
 def leaderboard(models: Sequence[Row], *, ratings_vary: bool) -> Iterator[Block]:
@@ -34,7 +40,8 @@ def leaderboard(models: Sequence[Row], *, ratings_vary: bool) -> Iterator[Block]
         return
     yield Paragraph(
         f"RMSE is the typical error, in rating points, on the {counted(tested[0]['n_test'], 'rating')} held out for "
-        "testing. A gap to the chosen model is beyond noise when, compared user by user, chance does not explain it."
+        "testing; the gain is how far it is below that of mean, the raw average. A gap to the chosen model is beyond "
+        "noise when, compared user by user, chance does not explain it."
     )
     if tested[0]["n_test"] < _FEW_TEST_RATINGS:
         yield Paragraph("With so few test ratings, every figure here is rough.")
@@ -44,7 +51,7 @@ def leaderboard(models: Sequence[Row], *, ratings_vary: bool) -> Iterator[Block]
             model,
             number("Test RMSE", "test_rmse", figure),
             span("95% confidence", "rmse_low", "rmse_high", figure),
-            number("Better than mean", "improvement_pct", lambda percent: share(percent / 100)),
+            number("Gain", "improvement_pct", lambda percent: share(percent / 100)),
             _gap("test_rmse", tested),
         ],
     )
@@ -86,7 +93,8 @@ def _gap(metric: str, models: Sequence[Row]) -> Column:
         if chosen is None or row["beyond_noise"] is None:
             return ""
         gap = row[metric] - chosen
-        return f"{'−' if gap < 0 else '+'}{figure(abs(gap))}, {'beyond' if row['beyond_noise'] else 'within'} noise"
+        size = 0.0 if abs(gap) < _LAST_DIGIT <= chosen else abs(gap)
+        return f"{'−' if gap < 0 else '+'}{figure(size)}, {'beyond' if row['beyond_noise'] else 'within'} noise"
 
     return Column("Gap to chosen", cell)
 

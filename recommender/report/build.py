@@ -45,7 +45,9 @@ def write_report(
             "Error by segment": accuracy.segments(predictors, tables.whole("segment_report")) if ratings_vary else [],
             "Ratings and activity": inputs.distributions(tables, overview),
             "Predictions": samples.heat_map(sample, recommender),
-            "Similar items": samples.similar_pairs(tables),
+            "Similar items": samples.similar_pairs(
+                tables, doubtful=ratings_vary and accuracy.found_no_pattern(predictors)
+            ),
             "Sample lists": samples.lists(sample, tables, recommender),
             "Sources": inputs.sources(tables, summary),
             "Rejected rows": inputs.rejects(tables),

@@ -7,7 +7,7 @@ from recommender.report.content import Block, Bullets, Chart, Paragraph, Report,
 from recommender.wording import visible
 
 # An underscore inside a word, as in item_knn, means nothing.
-_MARKUP = re.compile(r"[\\`*\[\]<>&|~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]")
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=:](?!\d)")
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)](?: |$))")
 # Bare addresses become links even when escaped, unless something comes between their parts.
 _ADDRESS_JOINT = re.compile(r"(?<=\S)(?=@|://)|(?<=www)(?=\.)", re.IGNORECASE)

@@ -62,7 +62,7 @@ def heat_map(sample: Sample, recommender: Recommender) -> Iterator[Block]:
     )
 
 
-def similar_pairs(tables: RunTables) -> Iterator[Block]:
+def similar_pairs(tables: RunTables, *, doubtful: bool) -> Iterator[Block]:
     if not (pairs := tables.query("similar_pairs", n=_PAIRS, well_known=_WELL_KNOWN_ITEMS)):
         yield Paragraph("None found. Similar items need shared raters, and item_knn or a model with factors.")
         return
@@ -70,6 +70,8 @@ def similar_pairs(tables: RunTables) -> Iterator[Block]:
         "The closest pairs among the most-rated items. Similarity is 1 at most; "
         "by default item_knn lowers it where few users rated both."
     )
+    if doubtful:
+        yield Paragraph("The predictor does no better than the raw average, so these may be chance, however strong.")
     columns = [
         words("Item", "name"),
         words("Is like", "other_name"),

@@ -8,7 +8,7 @@ from recommender.generation.sizes import complete_sizes
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        ({}, (1_000, 400, 50_000)),
+        ({}, (1_000, 600, 40_000)),
         ({"users": 10, "items": 6}, (10, 6, 30)),
         ({"users": 10, "items": 6, "missing_share": 0.25}, (10, 6, 45)),
         ({"users": 2, "ratings": 1_000}, (2, 1_000, 1_000)),

@@ -55,6 +55,16 @@ def test_similar_pairs_appear_once_by_title_with_their_strength(full_report, pla
     ]
 
 
+def test_pairs_come_with_a_caution_only_where_no_pattern_was_found(report, full_report):
+    tested = {"test_rmse": 1.0, "n_test": 2, "beyond_noise": False}
+    tables = {
+        "rmse_report": [tested | {"model": "baseline", "chosen": True}, tested | {"model": "mean", "chosen": False}],
+        "similar_items": [{"item_id": "tea", "neighbor_id": "jam", "similarity": 0.9, "n_common": 2}],
+    }
+    assert "may be chance" in section(report(SMALL, tables=tables), "Similar items")
+    assert "may be chance" not in full_report.markdown
+
+
 def test_sample_lists_are_the_published_ones(full_report):
     published = pd.read_parquet(full_report.folder / "recommendations.parquet")
     samples = section(full_report, "Sample lists").split("### User ")[1:]

@@ -3,9 +3,10 @@
 import os
 import sys
 
-from cyclopts import App, Parameter
+from cyclopts import App, CycloptsError, Parameter
 
 from recommender.errors import RecommenderError
+from recommender.wording import visible
 
 from .output import note
 
@@ -35,12 +36,24 @@ def build_app() -> App:
         help="Rating files in; accuracy reports, predictions and top-N lists out, as Parquet.",
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
+        error_formatter=_usage_error,
         result_action="return_int_as_exit_code_else_zero",
         suppress_keyboard_interrupt=False,
     )
     for position, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"{__package__}.commands.{name}:{name}", name=name, help=summary, sort_key=position)
     return app
+
+
+def _usage_error(error: CycloptsError) -> object:
+    from pydantic import ValidationError
+    from rich.text import Text
+
+    message = str(error)
+    if isinstance(error.__cause__, ValidationError):  # whose own text is meant for programmers
+        problem = error.__cause__.errors()[0]
+        message = f"--{problem['loc'][0]}".replace("_", "-") + f": {problem['msg'].removeprefix('Value error, ')}."
+    return Text(f"Error: {visible(message)}")
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from recommender.readers.options import ReadOptions
 
@@ -17,7 +17,7 @@ DEFAULT_CONFIG = Path("recommender.toml")
 _Repeated = Annotated[list[str], Parameter(show_default=False)]
 
 
-@Parameter(name="*", group="Run")
+@Parameter(name="*", group=Group("Run", sort_key=0))
 @dataclass
 class RunOptions:
     items: str | None = None

@@ -80,7 +80,7 @@ def _bad_numbers(connection: duckdb.DuckDBPyConnection, table: Table) -> Iterato
 
 
 def _sorted_hashes(connection: duckdb.DuckDBPyConnection, table: str, key: str) -> Hashes:
-    """Sorting hashes takes a fraction of the time and memory of grouping by text. Only equal ones need a closer look."""
+    """Sorting hashes takes a fraction of the time and memory of grouping by text. Only equal ones need a look."""
     hashes = np.asarray(connection.execute(f"select hash({key}) as hashes from {table}").fetchnumpy()["hashes"])
     hashes.sort()
     return hashes

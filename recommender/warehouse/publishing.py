@@ -183,6 +183,8 @@ def _reason(error: BaseException) -> str:
 
 def _refuse_foreign_files(warehouse: Warehouse) -> None:
     """A folder that is not yet a warehouse may hold someone's own files under the names that we would replace."""
+    if warehouse.root.is_file():
+        raise RecommenderError(f"{warehouse.root} is a file, and a warehouse is a folder. Name one with --warehouse.")
     if warehouse.lock.exists() or (warehouse.current_link / RUN_FILE).exists():
         return
     tables = warehouse.history_folder

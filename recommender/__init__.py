@@ -12,9 +12,11 @@ _EXPORTS = {
     "Ratings": "ratings.Ratings",
     "RecommenderError": "errors.RecommenderError",
     "folds": "splitting.folds",
+    "frobenius_norm": "frobenius.frobenius_norm",
     "load": "api.load",
     "open": "warehouse.published.open_warehouse",
     "read_ratings": "readers.ratings.read_ratings",
+    "similarity_matrix": "similarities.similarity_matrix",
     "split": "splitting.split",
 }
 _MODEL_NAMES = {place.partition(".")[2]: name for name, place in _MODELS.items()}

@@ -14,11 +14,12 @@ import numpy as np
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Mask, Offsets
 from recommender.kernels.compiler import inlined, kernel
 from recommender.kernels.holdout import threshold
-from recommender.kernels.simd import LANES, load, splat, store
+from recommender.kernels.simd import LANES, load, prefetch, splat, store
 
 COSINE, CO_RATED_COSINE, PEARSON, MSD, JACCARD, WEIGHTED_SLOPE, SLOPE = range(7)
 MOST_AT_ONCE = LANES // 2
 _INDEX = 0x7FFFFFFF
+_PREFETCHED = 64  # entries of a target's next column, which is far away in memory
 _FLAT = 1e-5  # a variance this small beside its sum of squares is float32's rounding
 
 # A term is {(power of a, power of b): coefficient}. Every measure's first sum is the count.
@@ -48,6 +49,7 @@ class Measure(NamedTuple):
     unit: float  # of the values, in ratings
     min_overlap: int
     shrinkage: float
+    precise: bool = False  # the extra is then what the weight loses as a float32
 
 
 def coefficients(kind: int) -> tuple[Floats32, int]:
@@ -94,7 +96,7 @@ def compare_rows(
 
     Returns how many targets are done. `out` is (indptr, keys, extras): each target's `most` strongest weights above
     `floor`, in no order. An extra is the count of shared columns or, for a slope, the mean of a − b.
-    `scratch` is a row of sums, a flag and an index for each row; the first two are zero before and after.
+    `scratch` is a vector of sums, a flag and an index for each row and one more; the first two start and end as zeros.
     """
     sums, seen, touched = scratch
     indptr, keys, extras = out
@@ -120,6 +122,10 @@ def compare_rows(
                 cursor = cursors[place]
                 if cursor < own.indptr[targets[done + place] + 1] and own.indices[cursor] == column:
                     cursors[place] += 1
+                    ahead = columns.indptr[own.indices[min(cursor + 1, len(own.indices) - 1)]]
+                    for offset in range(ahead, ahead + _PREFETCHED, 2 * LANES):
+                        prefetch(columns.indices, offset)
+                        prefetch(columns.values, offset)
                     for lane in range(place * width, (place + 1) * width):
                         lanes[lane], lanes[LANES + lane] = 1, own.values[cursor]
             has, a = load(lanes, 0), load(lanes, LANES)
@@ -130,7 +136,7 @@ def compare_rows(
             for slot in range(start, stop):
                 at, b = np.int64(columns.indices[slot]) * LANES, splat(columns.values[slot])
                 store(sums, at, load(sums, at) + (constant + b * (linear + b * square)))
-            visits += np.int64(stop - start)
+            visits += columns.indptr[column + 1] - columns.indptr[column]
             if visits < n_rows:  # beyond that, it is quicker to look at every row
                 for slot in range(start, stop):
                     row = np.uint32(columns.indices[slot])
@@ -145,12 +151,20 @@ def compare_rows(
             target, first = targets[done], filled
             if skip_self:
                 sums[target, place * width] = 0
+            own_size, mine = own_sizes[target], sums.ravel()[place * width :]
             for visit in range(n_touched):
                 row = touched[visit]
-                weight, extra = _measured(measure, sums, row, np.uint64(place * width), own_sizes[target], sizes[row])
-                keys[np.uint64(filled)] = np.int64(np.float32(weight).view(np.int32)) << 32 | _INDEX - np.int64(row)
-                extras[np.uint64(filled)] = extra
-                filled += (weight > floor) & (sums[row, np.uint64(place * width)] >= measure.min_overlap)
+                at = np.int64(row) * LANES
+                found = mine[at], mine[at + 1], mine[at + 2], mine[at + 3], mine[at + 4], mine[at + 5]
+                weight, extra = _measured(measure, found, own_size, sizes[row])
+                keys[np.uint64(first + visit)] = np.int64(np.float32(weight).view(np.int32)) << 32 | _INDEX - np.int64(
+                    row
+                )
+                extras[np.uint64(first + visit)] = extra
+            for entry in range(np.uint64(first), np.uint64(first + n_touched)):
+                key = keys[entry]
+                keys[np.uint64(filled)], extras[np.uint64(filled)] = key, extras[entry]
+                filled += 1 if weight_of(key) > floor else 0
             if filled - first > most:
                 cut, last, filled = threshold(keys[first:filled], most), filled, first
                 for entry in range(np.uint64(first), np.uint64(last)):
@@ -166,25 +180,27 @@ def compare_rows(
 
 
 @inlined
-def _measured(
-    measure: Measure, sums: Floats32, row: np.uint32, lane: np.uint64, own_size: float, size: float
-) -> tuple[float, float]:
-    """(weight, extra). The weight is NaN where the measure is undefined."""
-    n, first = np.float64(sums[row, lane]), np.float64(sums[row, lane + np.uint64(1)])
-    if measure.kind >= WEIGHTED_SLOPE:
-        return (n if measure.kind == WEIGHTED_SLOPE else 1.0), measure.unit * first / n
+def _measured(measure: Measure, sums: tuple[float, ...], own_size: float, size: float) -> tuple[float, float]:
+    """(weight, extra) from sums in the order of _TERMS. The weight is NaN where the measure is undefined."""
+    n, first, aa, bb = 1.0 * sums[0], 1.0 * sums[1], 1.0 * sums[2], 1.0 * sums[3]  # as float64
+    extra = n
     if measure.kind == COSINE:
         weight = first * own_size * size
-    elif measure.kind == JACCARD:
-        weight = n / (own_size + size - n)
+    elif measure.kind == CO_RATED_COSINE:
+        weight = first / np.sqrt(aa * bb)
+    elif measure.kind == PEARSON:
+        a, b = 1.0 * sums[4], 1.0 * sums[5]
+        a_spread, b_spread = n * aa - a * a, n * bb - b * b
+        varied = (a_spread > _FLAT * n * aa) & (b_spread > _FLAT * n * bb)
+        weight = (n * first - a * b) / np.sqrt(a_spread * b_spread) if varied else np.nan
     elif measure.kind == MSD:
         weight = n / (n + measure.unit * measure.unit * max(first, 0.0))
+    elif measure.kind == JACCARD:
+        weight = n / (own_size + size - n)
     else:
-        aa, bb = np.float64(sums[row, lane + np.uint64(2)]), np.float64(sums[row, lane + np.uint64(3)])
-        product = aa * bb
-        if measure.kind == PEARSON:
-            a, b = np.float64(sums[row, 4]), np.float64(sums[row, 5])
-            first, a_spread, b_spread = n * first - a * b, n * aa - a * a, n * bb - b * b
-            product = a_spread * b_spread if a_spread > _FLAT * n * aa and b_spread > _FLAT * n * bb else 0.0
-        weight = first / np.sqrt(product) if product > 0 else np.nan
-    return (weight * (n - 1) / (n - 1 + measure.shrinkage) if measure.shrinkage else weight), n
+        weight, extra = n if measure.kind == WEIGHTED_SLOPE else 1.0, first / n
+    if measure.shrinkage:
+        weight *= (n - 1) / (n - 1 + measure.shrinkage)
+    if measure.precise:
+        extra = weight - np.float64(np.float32(weight))
+    return weight if n >= measure.min_overlap else np.nan, extra

@@ -86,7 +86,7 @@ def vote_on_columns(
                 tally[column, 1] += counts * weight
                 tally[column, 2] -= counts
                 n_votes += counts
-            wanted -= np.int64(n_votes)
+            wanted -= int(n_votes)
             if not wanted:
                 break
         for each in range(len(columns)):

@@ -1,7 +1,7 @@
 """Runs the similarity kernel over threads, and hands on its results in batches of bounded size."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,10 +26,6 @@ class Batch(NamedTuple):
     indptr: Offsets
     keys: Offsets
     extras: Floats32
-
-    def entries(self) -> tuple[Offsets, Indices, Floats32]:
-        """Each entry's target, neighbour and weight."""
-        return np.repeat(self.targets, np.diff(self.indptr)), *unpack(self.keys)
 
     def sort(self) -> None:
         """Put each target's strongest neighbours first."""
@@ -91,15 +87,17 @@ class Comparison:
         dense = np.full((len(self.own_sizes), len(self.sizes)), np.nan)
 
         def keep(batches: Iterator[Batch]) -> None:
-            for targets, neighbors, weights in map(Batch.entries, batches):
-                dense[targets, neighbors] = np.clip(weights, -1, 1)
+            for targets, indptr, keys, lost in batches:
+                neighbors, weights = unpack(keys)
+                dense[np.repeat(targets, np.diff(indptr)), neighbors] = np.clip(weights + lost.astype(float), -1, 1)
 
-        self.each(np.arange(len(dense), dtype=np.int32), keep, floor=-np.inf)
+        precisely = replace(self, measure=self.measure._replace(precise=True))
+        precisely.each(np.arange(len(dense), dtype=np.int32), keep, floor=-np.inf)
         return dense
 
     def _batches(self, targets: Indices, most: int, floor: float) -> Iterator[Batch]:
         n_rows = len(self.sizes)
-        scratch = blank_vectors(n_rows, LANES - 1), np.zeros(n_rows, np.bool_), np.empty(n_rows + 1, np.uint32)
+        scratch = blank_vectors(n_rows + 1, LANES - 1), np.zeros(n_rows, np.bool_), np.empty(n_rows + 1, np.uint32)
         room = _BATCH_ENTRIES + MOST_AT_ONCE * n_rows
         out = np.zeros(_BATCH_TARGETS + 1, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
         matrices = self.own, self.own_sizes, self.columns, self.sizes, self.same_rows

@@ -1,0 +1,16 @@
+"""The flow behind `recommender examples`."""
+
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
+
+from recommender.examples.comparison import EXAMPLES, Line, reproduce
+
+
+@task(name="reproduce", task_run_name="reproduce {example}", cache_policy=NO_CACHE)
+def reproduce_task(example: str) -> list[Line]:
+    return reproduce(example)
+
+
+@flow(name="examples", flow_run_name="worked examples")
+def examples_flow() -> dict[str, list[Line]]:
+    return {example: reproduce_task(example) for example in EXAMPLES}

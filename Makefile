@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint setup
+.PHONY: demo test lint bench setup
 
 demo: .venv/.product
 	$(BIN)/recommender demo
@@ -16,6 +16,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict recommender flows benchmarks
 	$(BIN)/lint-imports
+
+# The peers get environments of their own: LensKit needs PyTorch and an older pandas. myFM is at its newest from Python 3.12.
+bench: .venv-bench/.peers .tools/lenskit/.peer
+	.venv-bench/bin/python -m benchmarks.speed $(JOBS)
 
 setup: .venv/.development
 
@@ -30,3 +34,12 @@ $(UV):
 .venv/.development: pyproject.toml uv.lock | $(UV)
 	$(UV) sync --frozen --python $(PYTHON)
 	touch $@ .venv/.product
+
+.venv-bench/.peers: pyproject.toml uv.lock | $(UV)
+	UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync --frozen --no-dev --group bench --python $(PYTHON)
+	touch $@
+
+.tools/lenskit/.peer: benchmarks/lenskit-requirements.txt | $(UV)
+	$(PYTHON) -m venv .tools/lenskit
+	.tools/lenskit/bin/pip install --quiet -r $<
+	touch $@

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from functools import cache
-from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -25,7 +24,7 @@ from recommender.scoring.intervals import calibrated_edges
 from recommender.scoring.recommender import Recommender
 from recommender.scoring.similar import neighbor_table
 
-File = str | PathLike[str]
+File = str | Path
 
 
 class Estimator:

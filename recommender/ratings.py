@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -183,13 +183,18 @@ class Ratings:
 
     def select(self, mask: Mask) -> "Ratings":
         """The ratings where `mask` is true. Ids left with no rating and no listing are forgotten."""
-        columns = [self.user_index, self.item_index, self.values, *([] if self.times is None else [self.times])]
+        columns: list[Array] = [
+            self.user_index,
+            self.item_index,
+            self.values,
+            *([] if self.times is None else [self.times]),
+        ]
         user_index, item_index, values, *times = in_parallel(lambda column: column[mask], columns)
         (users, user_index), (items, item_index) = in_parallel(
             lambda side: _without_unused(*side),
             [(self.users, user_index, self.user_attributes), (self.items, item_index, self.item_attributes)],
         )
-        kept = {"user_index": user_index, "item_index": item_index, "values": values}
+        kept: dict[str, Any] = {"user_index": user_index, "item_index": item_index, "values": values}
         return replace(self, users=users, items=items, times=times[0] if times else None, **kept)
 
     def on_items_of(self, other: "Ratings") -> "Ratings":

@@ -37,7 +37,7 @@ def clustered_mean(totals: Floats, counts: Array) -> Estimate:
 class Contest(NamedTuple):
     """Each model's total loss for each user, and how many ratings (or lists) each total covers."""
 
-    losses: Mapping[str, Floats]
+    losses: Mapping[str, Array]
     counts: Array
 
     def loss(self, name: str) -> Estimate:

@@ -173,10 +173,9 @@ class Trainer:
         self._trials[name] = []
         for key, settings in tried.items():
             total = abs(float(losses[key].sum()))
-            metric = (
-                ("rmse", (total / len(held_out)) ** 0.5) if predicts else ("ndcg", total / max(len(losses[key]), 1))
-            )
-            self._trials[name].append(Trial(settings.model_dump(include=varied), *metric, key == best))
+            value = (total / len(held_out)) ** 0.5 if predicts else total / max(len(losses[key]), 1)
+            searched = settings.model_dump(include=varied)
+            self._trials[name].append(Trial(searched, "rmse" if predicts else "ndcg", value, key == best))
         return tried[best]
 
 

@@ -29,5 +29,5 @@ def add_terms(
             taste = np.float32(0)
             for factor in range(user_factors.shape[1]):
                 taste += user_factors[user, factor] * item_factors[item, factor]
-            total += taste
+            total += float(taste)
         out[row] = total

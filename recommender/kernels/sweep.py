@@ -6,6 +6,7 @@ the rest (or, with noise, to a Gibbs draw around it). That costs ratings × fact
 ratings × factors².
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -71,8 +72,8 @@ def sweep(
     errors = np.empty(len(own), np.float32)
     floor = np.float32(0 if non_negative else -np.inf)
     work = rows.indptr + _ROW_OVERHEAD * np.arange(len(rows.indptr))
-    manner = noise, floor, passes, np.float32(relaxation)
-    over_rows(lambda a, b: _sweep_rows(*rows, own, other, roots, *penalty, *manner, errors, a, b), work)
+    arguments = *rows, own, other, roots, *penalty, noise, floor, passes, np.float32(relaxation), errors
+    over_rows(partial(_sweep_rows, *arguments), work)
     return errors
 
 

@@ -16,24 +16,31 @@ _RUN = 4 * LANES
 
 
 @kernel
-def strike_out(scores: Floats32, rows: Indices, first_column: int, indptr: Offsets, columns: Indices) -> None:
-    """Set to NaN, which never wins, each cell of the block that the sparse matrix holds."""
+def strike_out(
+    scores: Floats32, rows: Indices, first: int, place_of: Indices, indptr: Offsets, columns: Indices
+) -> None:
+    """Set to NaN, which never wins, each cell that the sparse matrix holds. The block's places start at `first`."""
+    cells, width = scores.reshape(-1), np.uint64(scores.shape[1])
     for row in range(len(rows)):
-        for slot in range(indptr[rows[row]], indptr[rows[row] + 1]):
-            column = columns[slot] - first_column
-            if 0 <= column < scores.shape[1]:
-                scores[row, column] = np.nan
+        start = np.uint64(row) * width
+        for column in columns[indptr[rows[row]] : indptr[rows[row] + 1]]:
+            place = np.uint64(place_of[np.uint32(column)] - first)
+            if place < width:
+                cells[start + place] = np.nan
 
 
 @kernel
-def keep_best(scores: Floats32, bits: Indices, priority: Indices, heaps: Offsets, floors: Floats32) -> None:
-    """Offer a block to the heaps. `bits` views `scores`. `floors` holds the score that each row's next entry needs."""
+def keep_best(
+    scores: Floats32, bits: Indices, priority: Indices, lists: Indices, heaps: Offsets, floors: Floats32
+) -> None:
+    """Offer each row to its list's heap. `bits` views `scores`; `floors` holds the score that a next entry needs."""
     width = scores.shape[1]
     floor_bits = floors.view(np.int32)
     for row in range(len(scores)):
-        heap = heaps[row]
+        own = np.uint32(lists[row])
+        heap = heaps[own]
         for start in range(0, width, _RUN):
-            at, floor = row * width + start, splat(floors[row])
+            at, floor = row * width + start, splat(floors[own])
             if start + _RUN <= width and not (
                 any_at_least(load(scores, at), floor)
                 | any_at_least(load(scores, at + LANES), floor)
@@ -42,14 +49,14 @@ def keep_best(scores: Floats32, bits: Indices, priority: Indices, heaps: Offsets
             ):
                 continue
             for column in range(start, min(start + _RUN, width)):
-                if scores[row, column] >= floors[row] and priority[column] != BARRED:
+                if scores[row, column] >= floors[own] and priority[column] != BARRED:
                     sortable = bits[row, column] if bits[row, column] >= 0 else -(bits[row, column] & _MAGNITUDE)
                     key = (np.int64(sortable) << 32) | priority[column]
                     if key > heap[0]:
                         _replace_smallest(heap, key)
                         if heap[0] != EMPTY:
                             smallest = heap[0] >> 32
-                            floor_bits[row] = smallest if smallest >= 0 else -smallest | ~_MAGNITUDE
+                            floor_bits[own] = smallest if smallest >= 0 else -smallest | ~_MAGNITUDE
 
 
 @inlined

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recommender.ids import Ids
-from recommender.kernels.arrays import Floats, Floats32, Indices
+from recommender.kernels.arrays import Array, Floats, Floats32, Indices
 from recommender.kernels.products import add_terms
 from recommender.kernels.threads import over_range
 from recommender.models.base import Predictor, S
@@ -26,6 +26,15 @@ class Terms(NamedTuple):
         over_range(lambda a, b: add_terms(users[a:b], items[a:b], *self, out[a:b]), len(out))
         return out
 
+    def user_rows(self, users: Indices) -> Floats32:
+        """The biases ride along as two more factors, so that a block of scores is user_rows · item_columns."""
+        extra = [self.mean + self.user_bias[users, None], np.ones((len(users), 1))]
+        return np.hstack([self.user_factors[users], *extra], dtype=np.float32)
+
+    def item_columns(self, items: Indices | slice) -> Floats32:
+        bias = self.item_bias[items, None]
+        return np.hstack([self.item_factors[items], np.ones_like(bias), bias], dtype=np.float32).T
+
 
 class AdditiveModel(Predictor[S]):
     """A fit only has to call `set_users` and `set_items`, and set `mean`; a fold-in, to call `set_users`."""
@@ -36,10 +45,10 @@ class AdditiveModel(Predictor[S]):
     user_factors: Floats32
     item_factors: Floats32
 
-    def set_users(self, bias: Floats, factors: Floats32 | None = None) -> None:
+    def set_users(self, bias: Array, factors: Array | None = None) -> None:
         self.user_bias, self.user_factors = _plain(bias, factors)
 
-    def set_items(self, bias: Floats, factors: Floats32 | None = None) -> None:
+    def set_items(self, bias: Array, factors: Array | None = None) -> None:
         self.item_bias, self.item_factors = _plain(bias, factors)
 
     def side(self, side: str) -> tuple[Ids, Floats, Floats32]:
@@ -56,19 +65,16 @@ class AdditiveModel(Predictor[S]):
         return self._sum().predict(users, items)
 
     def score(self, users: Indices, items: slice) -> Floats32:
-        ones = np.ones(len(users), np.float32)
-        offsets = (self.mean + self.user_bias[users]).astype(np.float32)
-        return np.column_stack([self.user_factors[users], offsets, ones]) @ self._item_columns[:, items]
+        return self._sum().user_rows(users) @ self._item_columns[:, items]
 
     def _sum(self) -> Terms:
         return Terms(self.mean, self.user_bias, self.item_bias, self.user_factors, self.item_factors)
 
     @cached_property
     def _item_columns(self) -> Floats32:
-        """The biases ride along as two more factors, so that a block of scores is one matrix product."""
-        return np.vstack([self.item_factors.T, np.ones(len(self.item_bias)), self.item_bias], dtype=np.float32)
+        return self._sum().item_columns(slice(None))
 
 
-def _plain(bias: Floats, factors: Floats32 | None) -> tuple[Floats, Floats32]:
+def _plain(bias: Array, factors: Array | None) -> tuple[Floats, Floats32]:
     factors = np.empty((len(bias), 0), np.float32) if factors is None else factors
     return np.ascontiguousarray(bias, np.float64), np.ascontiguousarray(factors, np.float32)

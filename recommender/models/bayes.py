@@ -37,7 +37,7 @@ class BayesSettings(ModelSettings):
             7 if shape.n_ratings < 2_000 else 15 if density < 20 or shape.n_ratings < 50_000 else 31
         )
         work = (shape.n_ratings + 10 * (shape.n_users + shape.n_items)) * (factors + 1)
-        return factors, self.epochs or int(np.clip(min(1.8e6 / work**0.5, 200 + shape.n_ratings / 50), 80, 1_000))
+        return factors, self.epochs or int(np.clip(min(1.8e6 / work**0.5, 300 + shape.n_ratings / 50), 80, 1_000))
 
 
 class Bayes(AdditiveModel[BayesSettings]):
@@ -159,8 +159,7 @@ class Bayes(AdditiveModel[BayesSettings]):
     def _doubt(self, counts: Offsets, noise: Floats, terms: Floats) -> Floats:
         """What not knowing a row's vector adds to a prediction's variance, relative to the noise."""
         evidence = counts * self.noise_precision / noise
-        doubt: Floats = sum(1 / (evidence + term) for term in terms) * self.noise_precision
-        return doubt
+        return sum((self.noise_precision / (evidence + term) for term in terms), np.zeros(len(counts)))
 
     def _variance(self, counts: Offsets, noise: Floats, shapes: Shapes, terms: Floats) -> Floats:
         counts = np.append(counts, 0)

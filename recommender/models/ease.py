@@ -74,13 +74,13 @@ class Ease(Model[EaseSettings]):
         if train.n_users < np.count_nonzero(train.item_counts) and train.n_users <= size:
             self.core = np.empty(0, np.int32)
             self._invert(shared_counts(by_user, by_item))
-            self.item_scale = 1 / np.maximum(1 - quadratic_forms(*by_item, self.inverse), 1e-6)
+            self.item_scale = np.reciprocal(np.maximum(1 - quadratic_forms(*by_item, self.inverse), 1e-6))
         else:
             most_rated = np.argsort(-train.item_counts, kind="stable")[:size]
             self.core = np.sort(most_rated[train.item_counts[most_rated] > 0]).astype(np.int32)
             core_by_item = _lists(train.by_item.pattern(train.n_users)[self.core])
             self._invert(shared_counts(core_by_item, self._core_history))
-            self.item_scale = -1 / self.inverse.diagonal()
+            self.item_scale = -np.reciprocal(self.inverse.diagonal())
 
     def score(self, users: Indices, items: slice) -> Floats32:
         return self._by_items(users, items) if len(self.core) else self._by_users(users, items)

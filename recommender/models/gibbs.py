@@ -14,7 +14,7 @@ from recommender.kernels.sweep import Penalty, Rows, blank_vectors, sweep
 from recommender.kernels.threads import in_parallel
 
 _RELAXATION = 1.5  # overshooting makes the chain mix about twice as fast
-_VECTOR_RATE, _WEIGHT_RATE = 0.1, 0.005  # of the precisions' gamma priors: weak, and near zero variance for weights
+_VECTOR_RATE, _WEIGHT_RATE = 0.005, 0.0005  # of the precisions' gamma priors: low, so that noise is switched off
 _FIRST_PRECISION, _FIRST_WEIGHT_PRECISION, _FIRST_NOISE_PRECISION = 10.0, 30.0, 1.5
 _START_SIZE = 0.1
 
@@ -93,10 +93,8 @@ class Side:
         precision[: len(self.precision)] = self.precision
         priors = self._weighted, self._squares, self._group, self._group_precision, precision
         state = self.noise.like(self.weights), np.float32(_RELAXATION), self.vectors, self._mean, self.weights
-        return [
-            partial(sample_weights, *self._features, *priors, *state, first)
-            for first in range(0, len(precision), LANES)
-        ]
+        arguments = *self._features, *priors, *state
+        return [partial(sample_weights, *arguments, first) for first in range(0, len(precision), LANES)]
 
     def sample_precisions(self) -> None:
         used, shape = len(self.precision), self._shapes.stiffness

@@ -9,12 +9,16 @@ from recommender.ids import UNKNOWN
 from recommender.kernels.arrays import Floats32, Indices, Mask, Offsets
 from recommender.kernels.threads import in_parallel, serial_blas
 from recommender.kernels.top import BARRED, EMPTY, keep_best, strike_out, unpack
+from recommender.models.additive import AdditiveModel
 from recommender.models.base import Model
 from recommender.ratings import Sparse
+from recommender.scoring.pruning import PromisingFirst
 
+# Block shapes never depend on the number of threads, as they can change a matrix product's rounding.
 _BLOCK_CELLS = 1 << 21
 _BLOCK_CELLS_BY_ITEM = 1 << 24
 _MOST_BLOCK_ROWS = 256
+_PRUNED_BLOCK_ROWS, _FIRST_PRUNED_WIDTH = 1_024, 256
 
 
 class Lists(NamedTuple):
@@ -39,41 +43,72 @@ def top_lists(
     barred = [] if excluded is None else [Barred(excluded, places)]
     if users[0] != UNKNOWN:
         barred.append(Barred(model.history.by_user, users))
-    return best_columns(model.score, users, n, model.train.item_counts, allowed, barred, model.scores_by_item)
+    leaders = Leaders(len(users), n, model.train.item_counts, allowed, barred)
+    if isinstance(model, AdditiveModel) and (terms := model.terms()) is not None:
+        return leaders.among_promising(PromisingFirst(terms, users, leaders.candidates), users)
+    return leaders.among_all(model.score, users, model.scores_by_item)
 
 
-def best_columns(
-    score: Callable[[Indices, slice], Floats32],
-    rows: Indices,
-    n: int,
-    popularity: Offsets,
-    allowed: Mask | None = None,
-    barred: Sequence[Barred] = (),
-    by_column: bool = False,
-) -> Lists:
-    """The `n` highest scores of each row. Ties go to the more popular column, and then to the lower index."""
-    n_columns = len(popularity)
-    worst_first = np.argsort(-popularity, kind="stable")[::-1].astype(np.int32)
-    priority = np.empty(n_columns, np.int32)
-    priority[worst_first] = np.arange(n_columns)
-    if allowed is not None:
-        priority[~allowed] = BARRED
-    heaps = np.full((len(rows), min(n, n_columns)), EMPTY)
-    floors = np.full(len(rows), -np.inf, np.float32)
-    # Block shapes never depend on the number of threads, as they can change a matrix product's rounding.
-    height = max(len(rows), 1) if by_column else int(np.clip(_BLOCK_CELLS // n_columns, 16, _MOST_BLOCK_ROWS))
-    width = max(8, _BLOCK_CELLS_BY_ITEM // height) if by_column else n_columns
+class Leaders:
+    """Finds the `n` highest scores of each row. Ties go to the more popular column, and then to the lower index."""
 
-    def fill(first_row: int) -> None:
-        block = slice(first_row, first_row + height)
-        for first in range(0, n_columns, width):
-            columns = slice(first, min(first + width, n_columns))
-            scores = np.ascontiguousarray(score(rows[block], columns), np.float32)
-            for matrix, matrix_rows in barred:
-                strike_out(scores, matrix_rows[block], first, matrix.indptr, matrix.indices)
-            keep_best(scores, scores.view(np.int32), priority[columns], heaps[block], floors[block])
+    def __init__(
+        self, n_rows: int, n: int, popularity: Offsets, allowed: Mask | None = None, barred: Sequence[Barred] = ()
+    ) -> None:
+        self._worst_first = np.argsort(-popularity, kind="stable")[::-1].astype(np.int32)
+        self._priority = np.empty(len(popularity), np.int32)
+        self._priority[self._worst_first] = np.arange(len(popularity))
+        if allowed is not None:
+            self._priority[~allowed] = BARRED
+        self._barred = barred
+        self._heaps = np.full((n_rows, min(n, len(popularity))), EMPTY)
+        self._floors = np.full(n_rows, -np.inf, np.float32)
 
-    with serial_blas():
-        in_parallel(fill, range(0, len(rows), height))
-    priorities, scores = unpack(heaps)
-    return Lists(np.append(worst_first, np.int32(UNKNOWN))[priorities], scores)
+    @property
+    def candidates(self) -> Indices:
+        """The allowed columns, in the order that breaks ties."""
+        return np.compress(self._priority[self._worst_first] != BARRED, self._worst_first)[::-1]
+
+    def among_all(self, score: Callable[[Indices, slice], Floats32], rows: Indices, by_column: bool = False) -> Lists:
+        """Score every cell, in blocks of few rows or, `by_column`, of few columns."""
+        n_columns = len(self._priority)
+        height = max(len(rows), 1) if by_column else int(np.clip(_BLOCK_CELLS // n_columns, 16, _MOST_BLOCK_ROWS))
+        width = max(8, _BLOCK_CELLS_BY_ITEM // height) if by_column else n_columns
+        place_of = np.arange(n_columns, dtype=np.int32)
+
+        def fill(lists: Indices) -> None:
+            for first in range(0, n_columns, width):
+                columns = slice(first, min(first + width, n_columns))
+                self._offer(score(rows[lists], columns), lists, first, place_of, self._priority[columns])
+
+        return self._filled(fill, height)
+
+    def among_promising(self, scores: PromisingFirst, rows: Indices) -> Lists:
+        """Score each row only until its list is sure to be final."""
+        priority = self._priority[scores.order]
+        place_of = np.full(len(self._priority), UNKNOWN, np.int32)
+        place_of[scores.order] = np.arange(len(priority))
+
+        def fill(lists: Indices) -> None:
+            first = 0
+            while len(lists) and first < len(priority):
+                width = min(max(first // 2, _FIRST_PRUNED_WIDTH), _BLOCK_CELLS // len(lists))
+                places = slice(first, first + width)
+                self._offer(scores.score(rows[lists], places), lists, first, place_of, priority[places])
+                if (first := places.stop) < len(priority):
+                    lists = lists[scores.can_improve(rows[lists], self._floors[lists], first)]
+
+        return self._filled(fill, _PRUNED_BLOCK_ROWS)
+
+    def _offer(self, scores: Floats32, lists: Indices, first: int, place_of: Indices, priority: Indices) -> None:
+        scores = np.ascontiguousarray(scores, np.float32)
+        for matrix, matrix_rows in self._barred:
+            strike_out(scores, matrix_rows[lists], first, place_of, matrix.indptr, matrix.indices)
+        keep_best(scores, scores.view(np.int32), priority, lists, self._heaps, self._floors)
+
+    def _filled(self, fill: Callable[[Indices], None], height: int) -> Lists:
+        lists = np.arange(len(self._heaps), dtype=np.int32)
+        with serial_blas():
+            in_parallel(fill, (lists[first : first + height] for first in range(0, len(lists), height)))
+        priorities, scores = unpack(self._heaps)
+        return Lists(np.append(self._worst_first, np.int32(UNKNOWN))[priorities], scores)

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from recommender.ids import UNKNOWN
-from recommender.kernels.arrays import Floats32, Indices
+from recommender.kernels.arrays import Array, Floats32, Indices
 from recommender.kernels.overlap import count_shared
 from recommender.kernels.threads import over_rows
 from recommender.models.additive import AdditiveModel
 from recommender.models.base import Model, Neighbors
 from recommender.ratings import Sparse
-from recommender.scoring.lists import best_columns
+from recommender.scoring.lists import Leaders
 
 MOST_CANDIDATES = 20_000  # by factors, neighbours are sought among the most rated, so that the cost stays linear
 
@@ -41,7 +41,7 @@ def neighbor_table(model: Model[Any], side: str, n: int) -> pa.Table | None:
 
 def _by_cosine(factors: Floats32, rows: Sparse, n_columns: int, n: int) -> Neighbors:
     lengths = np.linalg.norm(factors, axis=1, keepdims=True)
-    directions = factors / np.where(lengths > 0, lengths, 1)
+    directions: Array = factors / np.where(lengths > 0, lengths, 1)
     candidates = np.sort(np.argsort(-rows.counts, kind="stable")[:MOST_CANDIDATES]).astype(np.int32)
     candidate_columns = np.ascontiguousarray(directions[candidates].T)
     place_of = np.full(len(factors), UNKNOWN)
@@ -53,7 +53,8 @@ def _by_cosine(factors: Floats32, rows: Sparse, n_columns: int, n: int) -> Neigh
         scores[themselves, place_of[block[themselves]]] = np.nan
         return scores
 
-    places, similarity = best_columns(cosines, np.arange(len(factors), dtype=np.int32), n, rows.counts[candidates])
+    leaders = Leaders(len(factors), n, rows.counts[candidates])
+    places, similarity = leaders.among_all(cosines, np.arange(len(factors), dtype=np.int32))
     neighbors = np.where((places != UNKNOWN) & (similarity > 0), candidates[places], np.int32(UNKNOWN))
     shared = np.zeros(neighbors.shape, np.int32)
     over_rows(lambda a, b: count_shared(rows.indptr, rows.indices, n_columns, a, b, neighbors, shared), rows.indptr)

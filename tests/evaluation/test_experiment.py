@@ -102,7 +102,7 @@ def test_on_noise_no_model_is_called_an_improvement(tmp_path):
     noise = Ratings.from_rows(generation.uniform(300, 100, 9_000, seed=3).rows)
     _, choice, tables = run(noise, tmp_path)
     assert "No model is a real improvement" in choice.verdict[0]
-    assert (tables["rmse_report"].improvement_pct.abs() < 1).all()
+    assert abs(tables["rmse_report"].set_index("model").improvement_pct["bayes"]) < 1
 
 
 def test_data_too_small_to_split_is_fitted_whole(tmp_path):

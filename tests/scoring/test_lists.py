@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recommender
+from recommender.models.additive import Terms
 from recommender.ratings import Sparse
 from recommender.scoring import lists
+from recommender.scoring.pruning import PromisingFirst
 
 
 @given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 150), st.integers(1, 20), st.booleans())
@@ -21,12 +23,31 @@ def test_lists_are_a_plain_sort_by_score_popularity_and_index(seed, n_rows, n_co
         patch.setattr(lists, "_BLOCK_CELLS", 500)
         patch.setattr(lists, "_BLOCK_CELLS_BY_ITEM", 500)
         barred = [lists.Barred(matrix, rows)]
-        found = lists.best_columns(lambda r, c: scores[r][:, c], rows, n, popularity, allowed, barred, by_column)
+        found = lists.Leaders(n_rows, n, popularity, allowed, barred).among_all(
+            lambda r, c: scores[r][:, c], rows, by_column
+        )
     for row in rows:
         open_columns = np.flatnonzero(allowed & ~rated[row])
         expected = sorted(open_columns, key=lambda c, row=row: (-scores[row, c], -popularity[c], c))[:n]
         assert found.items[row].tolist() == expected + [-1] * (min(n, n_columns) - len(expected))
         assert found.scores[row, : len(expected)].tolist() == scores[row, expected].tolist()
+
+
+@given(st.integers(0, 999), st.integers(0, 4), st.integers(1, 30))
+def test_pruning_gives_the_lists_of_scoring_everything(seed, n_factors, n):
+    random, users = np.random.default_rng(seed), np.arange(50, dtype=np.int32)
+    # Sixteenths add and multiply exactly, so that the two ways can be compared to the last tie.
+    user_factors, item_factors = (
+        np.float32(random.standard_t(2, (n, n_factors)).clip(-9, 9) * 16 // 1 / 16) for n in (50, 2000)
+    )
+    terms = Terms(3.5, random.integers(-9, 9, 50) / 16, random.integers(-30, 30, 2000) / 16, user_factors, item_factors)
+    rated = random.random((50, 2000)) < random.random((50, 1))
+    matrix = Sparse(np.append(0, rated.sum(axis=1).cumsum()), np.nonzero(rated)[1].astype(np.int32), np.empty(0))
+    setting = 50, n, random.integers(0, 9, 2000), random.random(2000) < 0.7, [lists.Barred(matrix, users)]
+    everything = lists.Leaders(*setting).among_all(lambda r, c: terms.user_rows(r) @ terms.item_columns(c), users)
+    leaders = lists.Leaders(*setting)
+    pruned = leaders.among_promising(PromisingFirst(terms, users, leaders.candidates), users)
+    assert pruned.items.tolist() == everything.items.tolist()
 
 
 def test_lists_stay_full_under_filters_for_known_and_unknown_users(planted):

@@ -12,6 +12,7 @@ from cyclopts import Parameter
 
 from recommender.wording import visible
 
+from .loading import quick_imports
 from .output import WIDEST_PADDING, print_rows
 from .progress import show_library_log
 
@@ -35,7 +36,7 @@ def asking(warehouse: Path) -> Iterator["OpenRun"]:
 
     show_library_log()
     run = OpenRun(warehouse)
-    with run.connection, plain_errors():
+    with run.connection, plain_errors(), quick_imports():  # a question is mostly imports
         yield run
 
 

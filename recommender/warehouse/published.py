@@ -14,6 +14,7 @@ from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 from recommender.warehouse.questions import lists, pairs, queries
 from recommender.warehouse.questions.open_run import Answer, OpenRun
 from recommender.warehouse.schema import TABLES
+from recommender.warehouse.titles import find_item
 
 File = str | PathLike[str]
 Id = str | float
@@ -98,12 +99,13 @@ class PublishedRun:
     @plain_errors()
     def similar(self, item: Id, n: int = 10) -> pd.DataFrame:
         """The items most like `item`."""
-        return _frame(pairs.neighbors(self._run, item, n))
+        return _frame(pairs.neighbors(self._run, find_item(self._run.cursor(), item), n))
 
     @plain_errors()
     def explain(self, user: Id, item: Id, n: int = 5) -> pd.DataFrame:
         """Four terms whose values sum to the prediction before clipping, then the `n` rated items that weigh most."""
-        return _frame(pairs.explanation(self._run, user, item, n))
+        item_id = find_item(self._run.cursor(), item, may_be_new=True)
+        return _frame(pairs.explanation(self._run, user, item_id, n))
 
 
 def _source(source: File | pd.DataFrame) -> Path | pd.DataFrame:

@@ -33,6 +33,7 @@ def find_item(cursor: Cursor, item: str | float, *, may_be_new: bool = False) ->
             raise RecommenderError(_ambiguous(cursor, text, ids))
     near = _near(cursor, text)
     if may_be_new and (text.isdigit() or not isinstance(item, str) or not (near or _has_titles(cursor))):
+        log.warning("The run does not know the item %r, so it is predicted as a new one.", text)
         return str(text)
     raise RecommenderError(
         f"No item has the id or title {text!r}." + (f" The nearest are:{_lines(near)}" if near else "")

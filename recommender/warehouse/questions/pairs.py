@@ -53,11 +53,11 @@ def estimate(run: OpenRun, cursor: Cursor, user_id: str, item_id: str) -> duckdb
     return rows if len(rows) else cursor.from_arrow(run.recommender.predict([user_id], [item_id]))
 
 
-def explanation(run: OpenRun, user: str | float, item: str | float, n: int) -> Answer:
+def explanation(run: OpenRun, user: str | float, item_id: str, n: int) -> Answer:
     """The rows of the macro `explain_prediction`, with the model's own taste term where SQL has none."""
     check_length(n)
     cursor = run.cursor()
-    (user_id, _), item_id = find_user(cursor, user, _NOT_PERSONAL), find_item(cursor, item, may_be_new=True)
+    user_id, _ = find_user(cursor, user, _NOT_PERSONAL)
     cursor.execute("create temp table terms as from explain_prediction($1, $2, n := $3)", [user_id, item_id, n])
     if cursor.execute("select 1 from terms where note is not null").fetchall():
         ratings = run.recommender.ratings
@@ -67,11 +67,10 @@ def explanation(run: OpenRun, user: str | float, item: str | float, n: int) -> A
     return Answer(cursor.table("terms").select("* exclude (note)"), cursor)
 
 
-def neighbors(run: OpenRun, item: str | float, n: int) -> Answer:
+def neighbors(run: OpenRun, item_id: str, n: int) -> Answer:
     """The rows of the macro `similar_to`."""
     check_length(n)
     cursor = run.cursor()
-    item_id = find_item(cursor, item)
     if not cursor.execute("select 1 from similar_items limit 1").fetchall():
         raise RecommenderError(
             "This run has no similar items: it takes item_knn or a model with factors in --models, "

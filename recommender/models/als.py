@@ -1,118 +1,107 @@
 """Biased matrix factorization by alternating least squares."""
 
-from typing import ClassVar, Self, TypeVar
+from typing import Self
 
 import numpy as np
 from pydantic import Field
 
-from recommender.kernels.arrays import Floats, Floats32, Offsets
-from recommender.kernels.sweep import Penalty, Rows, blank_vectors, sweep
-from recommender.models.additive import AdditiveModel
+from recommender.ids import UNKNOWN
+from recommender.kernels.arrays import Floats, Floats32
+from recommender.kernels.sweep import blank_vectors, sweep
+from recommender.kernels.threads import in_parallel
+from recommender.models.alternating import (
+    FOLD_IN_PASSES,
+    Alternating,
+    AlternatingSettings,
+    as_vectors,
+    standardized,
+    standardized_rows,
+    stiffness,
+)
+from recommender.models.averaging import principal_axes, weighted_gram
 from recommender.models.base import FitContext
-from recommender.models.baseline import Baseline
-from recommender.models.settings import ModelSettings
-from recommender.ratings import Ratings, Shape, Sparse
 
-FOLD_IN_PASSES = 50
 _START_SIZE = 0.1
-_IMAGINARY_RATINGS = 40
-_FIRST_NOISE, _LEAST_NOISE = 0.75, 0.1
+_FIRST_NOISE, _LEAST_NOISE = 0.5, 0.1
+_RELIEF = 0.4
+_REFIT_SHARE = 0.3
 
 
-class ALSSettings(ModelSettings):
-    factors: int = Field(32, ge=1, le=2048, description="Length of each user's and item's vector.")
-    epochs: int = Field(10, ge=1, le=100_000, description="Sweeps over all users and all items.")
-    penalty: float = Field(1.5, ge=0, description="Pull of the factors toward zero, relative to the noise.")
-
-
-A = TypeVar("A", bound=ALSSettings)
-
-
-class Alternating(AdditiveModel[A]):
-    """Fits biases and factors by sweeping users and items in turn, in units of the ratings' spread."""
-
-    non_negative: ClassVar[bool] = False
-    noise: float  # the training RMSE over the spread
-
-    @classmethod
-    def part_names(cls, settings: A) -> tuple[str, ...]:
-        return ("baseline",)
-
-    @classmethod
-    def memory(cls, settings: A, shape: Shape) -> int:
-        return 16 * shape.n_ratings + 16 * (shape.n_users + shape.n_items) * (settings.factors + 8)
-
-    def fit(self, context: FitContext) -> None:
-        train, baseline = self.train, self._baseline
-        self.mean = train.mean
-        by_user, by_item = standardized(train, self.mean, train.spread)
-        users, items = (blank_vectors(n, self.settings.factors) for n in (train.n_users, train.n_items))
-        users[:, 0], items[:, 0] = baseline.user_bias / train.spread, baseline.item_bias / train.spread
-        start = np.random.default_rng(context.seed).standard_normal((len(items), self.settings.factors), np.float32)
-        items[:, self._factors] = _START_SIZE * (np.abs(start) if self.non_negative else start)
-        self.noise = _FIRST_NOISE
-        for epoch in range(self.settings.epochs):
-            user_penalty = self._penalty(train.by_user.counts, baseline.user_damping)
-            item_penalty = self._penalty(train.item_counts, baseline.item_damping)
-            sweep(by_user, users, items, user_penalty, non_negative=self.non_negative)
-            errors = sweep(by_item, items, users, item_penalty, non_negative=self.non_negative)
-            self.noise = max(float(np.sqrt(errors.sum(dtype=np.float64) / len(train))), _LEAST_NOISE)
-            context.progress((epoch + 1) / self.settings.epochs)
-        self.set_users(*self._in_rating_units(users))
-        self.set_items(*self._in_rating_units(items))
-
-    def fold_in(self, original: Self) -> None:
-        spread = self.train.spread
-        users, items = (blank_vectors(n, self.settings.factors) for n in (self.history.n_users, self.train.n_items))
-        items[:, 0], items[:, self._factors] = self.item_bias / spread, self.item_factors / np.sqrt(spread)
-        rows = standardized_rows(self.history.by_user, self.mean, spread)
-        penalty = self._penalty(self.history.by_user.counts, self._baseline.user_damping)
-        sweep(rows, users, items, penalty, non_negative=self.non_negative, passes=FOLD_IN_PASSES)
-        self.set_users(*self._in_rating_units(users))
-
-    @property
-    def _baseline(self) -> Baseline:
-        baseline = self.parts["baseline"]
-        assert isinstance(baseline, Baseline)
-        return baseline
-
-    @property
-    def _factors(self) -> slice:
-        return slice(1, self.settings.factors + 1)
-
-    def _penalty(self, counts: Offsets, damping: float) -> Penalty:
-        precision = np.array([damping] + [self.settings.penalty * self.noise] * self.settings.factors, np.float32)
-        stiffness = np.sqrt(counts + _IMAGINARY_RATINGS, dtype=np.float32)
-        return Penalty(precision, stiffness, np.ones(len(counts), np.float32))
-
-    def _in_rating_units(self, vectors: Floats32) -> tuple[Floats, Floats32]:
-        spread = self.train.spread
-        return vectors[:, 0].astype(np.float64) * spread, vectors[:, self._factors] * np.float32(np.sqrt(spread))
+class ALSSettings(AlternatingSettings):
+    penalty: float = Field(1.7, ge=0, description="Pull of the factors toward zero, relative to the noise.")
 
 
 class ALS(Alternating[ALSSettings]):
     """μ + b_u + b_i + p_u · q_i (Koren, Bell and Volinsky 2009), minimizing over the standardized ratings
 
-        Σ error²  +  Σ damping × b²  +  Σ penalty × σ × √(n + 40) × |p|²,   and likewise for q.
+        Σ error²  +  Σ damping × b²  +  Σ penalty × σ × √(n + 40) × p_k² ÷ (1 + 0.4 s_k),   and likewise for q.
 
     n is that user's or item's number of ratings, σ the last sweep's training RMSE, and the dampings are `baseline`'s.
-    Factors that fit pure noise grow as σ√n, so one penalty suits data of any density and noisiness. Each sweep takes
-    one coordinate-wise pass per row instead of an exact solve. An unknown id has no bias and no factors.
-    Memory: ratings + (users + items) × factors.
+    Between sweeps the factors turn to their principal axes, and s_k is axis k's strength over that of noise: the
+    penalty must cancel noise, but need not shrink real tastes as much. Each sweep takes one coordinate-wise pass per
+    row instead of an exact solve. A refit goes on from the evaluated fit, for 30% of the sweeps. An unknown id has no
+    bias and no factors. Memory: ratings + (users + items) × factors.
     """
 
     name = "als"
     Settings = ALSSettings
+    relief: Floats  # 1 ÷ (1 + 0.4 s_k)
 
+    def fit(self, context: FitContext) -> None:
+        train, baseline = self.train, self._baseline
+        self.mean = train.mean
+        by_user, by_item = standardized(train, self.mean, train.spread)
+        if isinstance(context.previous, ALS):
+            (users, items), epochs = self._resume(context.previous), int(np.ceil(_REFIT_SHARE * self.settings.epochs))
+        else:
+            (users, items), epochs = self._start(context.seed), self.settings.epochs
+        for epoch in range(epochs):
+            if epoch:
+                self._turn(users[:, self._factors], items[:, self._factors])
+            sweep(by_user, users, items, self._penalty(train.by_user.counts, baseline.user_damping, self.relief))
+            errors = sweep(by_item, items, users, self._penalty(train.item_counts, baseline.item_damping, self.relief))
+            self.noise = max(float(np.sqrt(errors.sum(dtype=np.float64) / len(train))), _LEAST_NOISE)
+            context.progress((epoch + 1) / epochs)
+        self.set_users(*self._in_rating_units(users))
+        self.set_items(*self._in_rating_units(items))
 
-def standardized_rows(matrix: Sparse, mean: float, spread: float) -> Rows:
-    """(rating − mean) ÷ spread, for a matrix by user."""
-    targets = np.subtract(matrix.values, mean, out=np.empty(len(matrix.indices), np.float32), casting="unsafe")
-    targets /= np.float32(spread)
-    return Rows(matrix.indptr, matrix.indices, targets)
+    def fold_in(self, original: Self) -> None:
+        rows, spread = self.history.by_user, self.train.spread
+        users = blank_vectors(self.history.n_users, self.settings.factors)
+        items = as_vectors(self.item_bias, self.item_factors, spread)
+        penalty = self._penalty(rows.counts, self._baseline.user_damping, self.relief)
+        sweep(standardized_rows(rows, self.mean, spread), users, items, penalty, passes=FOLD_IN_PASSES)
+        self.set_users(*self._in_rating_units(users))
 
+    def _start(self, seed: int) -> list[Floats32]:
+        train, factors = self.train, self.settings.factors
+        self.noise, self.relief = _FIRST_NOISE, np.ones(factors)
+        users, items = blank_vectors(train.n_users, factors), blank_vectors(train.n_items, factors)
+        users[:, 0], items[:, 0] = self._baseline.user_bias / train.spread, self._baseline.item_bias / train.spread
+        start = np.random.default_rng(seed).standard_normal((len(items), factors), np.float32)
+        items[:, self._factors] = _START_SIZE * start
+        return [users, items]
 
-def standardized(ratings: Ratings, mean: float, spread: float) -> tuple[Rows, Rows]:
-    """The same by user and by item."""
-    by_user, columns = standardized_rows(ratings.by_user, mean, spread), ratings.by_item
-    return by_user, Rows(columns.indptr, columns.indices, columns.arrange(by_user.targets))
+    def _resume(self, previous: "ALS") -> list[Floats32]:
+        self.noise, self.relief = previous.noise, previous.relief
+        resumed = []
+        for side, ids in (("users", self.train.users), ("items", self.train.items)):
+            earlier_ids, bias, factors = previous.side(side)
+            earlier = earlier_ids.indices(ids.text)
+            resumed.append(as_vectors(bias[earlier], factors[earlier], self.train.spread))
+            resumed[-1][earlier == UNKNOWN] = 0
+        return resumed
+
+    def _turn(self, users: Floats32, items: Floats32) -> None:
+        """Turn both sides to their principal axes, which changes no prediction, and weigh each axis against noise."""
+        sides = [(users, self.train.by_user.counts), (items, self.train.item_counts)]
+        turns = principal_axes(*in_parallel(lambda side: weighted_gram(side[0], stiffness(side[1])), sides))
+
+        def size_over_noise(side: int) -> Floats:
+            (factors, counts), turn = sides[side], turns[side].astype(np.float32)
+            factors[:] = factors @ np.pad(turn, [(0, 0), (0, len(turn) - turn.shape[1])])
+            squares: Floats = counts.astype(np.float32) @ np.square(factors) / stiffness(counts).sum(dtype=np.float64)
+            return squares
+
+        user_sizes, item_sizes = in_parallel(size_over_noise, (0, 1))
+        self.relief = 1 / (1 + _RELIEF * np.sqrt(user_sizes * item_sizes) / self.noise)

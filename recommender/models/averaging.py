@@ -1,4 +1,4 @@
-"""The average of many low-rank matrices, kept as one pair of factor matrices."""
+"""Low-rank matrices as pairs of factor matrices: their principal axes, and the average of many."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ class ProductAverage:
 
     def __init__(self, rank: int, left_importance: Floats, right_importance: Floats) -> None:
         self._rank = rank
-        self._roots = [np.sqrt(one, dtype=np.float32)[:, None] for one in (left_importance, right_importance)]
+        self._importance = left_importance, right_importance
         self._stacks: list[list[Floats32]] = [[], []]
         self._covariance = np.empty((0, 0))
         self._count = 0
@@ -39,22 +39,26 @@ class ProductAverage:
         return self._stacks[0][0] @ turn, self._stacks[1][0] @ turn, variances[::-1]
 
     def _cut(self) -> None:
-        def stack(side: int) -> tuple[Floats32, Floats]:
-            stacked = np.hstack(self._stacks[side])
-            weighted = stacked * self._roots[side]
-            return stacked, (weighted.T @ weighted).astype(np.float64)
-
-        (left, left_gram), (right, right_gram) = in_parallel(stack, (0, 1))
+        stacked = in_parallel(np.hstack, self._stacks)
+        left_gram, right_gram = in_parallel(lambda side: weighted_gram(stacked[side], self._importance[side]), (0, 1))
         # The prior stands in for rows yet to come, which a handful of known rows would not span.
-        left_root, right_root = _root(left_gram + self._covariance), _root(right_gram)
-        u, strengths, vt = np.linalg.svd(left_root.T @ right_root)
-        kept = min(self._rank, int((strengths > _NEGLIGIBLE * strengths[0]).sum()))
-        to_left = right_root @ vt[:kept].T / np.sqrt(strengths[:kept])
-        to_right = left_root @ u[:, :kept] / np.sqrt(strengths[:kept])
-        self._stacks = in_parallel(
-            lambda pair: [pair[0] @ pair[1].astype(np.float32)], [(left, to_left), (right, to_right)]
-        )
-        self._covariance = to_left.T @ self._covariance @ to_left
+        turns = [turn[:, : self._rank] for turn in principal_axes(left_gram + self._covariance, right_gram)]
+        self._stacks = in_parallel(lambda side: [stacked[side] @ turns[side].astype(np.float32)], (0, 1))
+        self._covariance = turns[0].T @ self._covariance @ turns[0]
+
+
+def weighted_gram(factors: Floats32, importance: Array) -> Floats:
+    weighted = factors * np.sqrt(importance, dtype=np.float32)[:, None]
+    gram: Floats = (weighted.T @ weighted).astype(np.float64)
+    return gram
+
+
+def principal_axes(left_gram: Floats, right_gram: Floats) -> tuple[Floats, Floats]:
+    """Turns for two factor matrices that keep their product, and leave the columns orthogonal, strongest first."""
+    left_root, right_root = _root(left_gram), _root(right_gram)
+    u, strengths, vt = np.linalg.svd(left_root.T @ right_root)
+    kept = strengths > max(_NEGLIGIBLE * strengths[0], np.finfo(np.float32).eps)
+    return right_root @ vt[kept].T / np.sqrt(strengths[kept]), left_root @ u[:, kept] / np.sqrt(strengths[kept])
 
 
 def _root(gram: Floats) -> Floats:

@@ -10,7 +10,7 @@ from scipy import sparse
 from recommender.kernels.arrays import Array, Floats, Floats32, Offsets
 from recommender.kernels.sweep import Penalty, blank_vectors, sweep
 from recommender.models.additive import AdditiveModel
-from recommender.models.als import FOLD_IN_PASSES, standardized, standardized_rows
+from recommender.models.alternating import FOLD_IN_PASSES, as_vectors, standardized, standardized_rows
 from recommender.models.averaging import ProductAverage
 from recommender.models.base import FitContext
 from recommender.models.features import attribute_features, smooth_bins
@@ -102,9 +102,11 @@ class Bayes(AdditiveModel[BayesSettings]):
     def fold_in(self, original: Self) -> None:
         spread, rows = self.train.spread, self.history.by_user
         columns = slice(0, len(self.user_precision))
-        prior, items = (blank_vectors(n, columns.stop - 1) for n in (self.history.n_users, self.train.n_items))
+        prior, items = (
+            blank_vectors(len(rows.counts), columns.stop - 1),
+            as_vectors(self.item_bias, self.item_factors, spread),
+        )
         prior[:, columns] = self._newcomer_features() @ self.user_weights - self.user_offset
-        items[:, columns] = np.column_stack([self.item_bias / spread, self.item_factors / np.sqrt(spread)])
         users, noise = prior.copy(), np.ones(len(prior))
         targets, item_weight = (
             standardized_rows(rows, self.mean, spread),

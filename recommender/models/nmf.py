@@ -8,14 +8,21 @@ from pydantic import Field
 from recommender.kernels.arrays import Floats32, Offsets
 from recommender.kernels.sweep import Penalty, blank_vectors, sweep
 from recommender.models.additive import Terms
-from recommender.models.als import FOLD_IN_PASSES, ALSSettings, Alternating, standardized, standardized_rows
+from recommender.models.alternating import (
+    FOLD_IN_PASSES,
+    Alternating,
+    AlternatingSettings,
+    as_vectors,
+    standardized,
+    standardized_rows,
+)
 from recommender.models.base import FitContext
 
 _IMMOVABLE = 1e30  # as a damping, it holds a bias at zero
 _EVEN_SQUARE = 0.16  # in spreads: with biases, how much of the mean the even vectors make up
 
 
-class NMFSettings(ALSSettings):
+class NMFSettings(AlternatingSettings):
     factors: int = Field(16, ge=1, le=2048, description="Length of each user's and item's vector.")
     epochs: int = Field(20, ge=1, le=100_000, description="Sweeps over all users and all items.")
     biased: bool = Field(True, description="Add a constant and biases. False gives the textbook R ≈ PQ.")
@@ -65,8 +72,7 @@ class NMF(Alternating[NMFSettings]):
 
     def fold_in(self, original: Self) -> None:
         spread = self.train.spread
-        users, items = self._even_vectors(self.history.n_users), self._even_vectors(self.train.n_items)
-        items[:, 0], items[:, self._factors] = self.item_bias / spread, self.item_factors / np.sqrt(spread)
+        users, items = self._even_vectors(self.history.n_users), as_vectors(self.item_bias, self.item_factors, spread)
         rows = standardized_rows(self.history.by_user, self.mean, spread)
         penalty = self._toward_even(self.history.by_user.counts, "user")
         sweep(rows, users, items, penalty, non_negative=True, passes=FOLD_IN_PASSES)

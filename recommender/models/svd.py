@@ -11,7 +11,7 @@ from recommender.kernels.sgd import Side, descend, find_cuts, shrink
 from recommender.kernels.simd import LANES
 from recommender.kernels.sweep import blank_vectors
 from recommender.kernels.threads import in_parallel
-from recommender.models.als import ALSSettings, Alternating, standardized_rows
+from recommender.models.alternating import Alternating, AlternatingSettings, standardized_rows
 from recommender.models.base import FitContext
 
 _START_SIZE = 0.1
@@ -19,7 +19,7 @@ _BLOCK_RATINGS = 200_000
 _MOST_BANDS = 32
 
 
-class SVDSettings(ALSSettings):
+class SVDSettings(AlternatingSettings):
     epochs: int = Field(20, ge=1, le=100_000, description="Passes over all the ratings.")
     penalty: float = Field(1.4, ge=0, description="Pull of the factors toward zero, relative to the noise.")
     learning_rate: float = Field(0.06, gt=0, le=1, description="Size of the first steps. It falls steadily to zero.")

@@ -1,7 +1,5 @@
 """Biased matrix factorization by alternating least squares."""
 
-from typing import Self
-
 import numpy as np
 from pydantic import Field
 
@@ -10,12 +8,10 @@ from recommender.kernels.arrays import Floats, Floats32
 from recommender.kernels.sweep import blank_vectors, sweep
 from recommender.kernels.threads import in_parallel
 from recommender.models.alternating import (
-    FOLD_IN_PASSES,
     Alternating,
     AlternatingSettings,
     as_vectors,
     standardized,
-    standardized_rows,
     stiffness,
 )
 from recommender.models.averaging import principal_axes, weighted_gram
@@ -45,7 +41,6 @@ class ALS(Alternating[ALSSettings]):
 
     name = "als"
     Settings = ALSSettings
-    relief: Floats  # 1 ÷ (1 + 0.4 s_k)
 
     def fit(self, context: FitContext) -> None:
         train, baseline = self.train, self._baseline
@@ -58,20 +53,12 @@ class ALS(Alternating[ALSSettings]):
         for epoch in range(epochs):
             if epoch:
                 self._turn(users[:, self._factors], items[:, self._factors])
-            sweep(by_user, users, items, self._penalty(train.by_user.counts, baseline.user_damping, self.relief))
-            errors = sweep(by_item, items, users, self._penalty(train.item_counts, baseline.item_damping, self.relief))
+            sweep(by_user, users, items, self._penalty(train.by_user.counts, baseline.user_damping))
+            errors = sweep(by_item, items, users, self._penalty(train.item_counts, baseline.item_damping))
             self.noise = max(float(np.sqrt(errors.sum(dtype=np.float64) / len(train))), _LEAST_NOISE)
             context.progress((epoch + 1) / epochs)
         self.set_users(*self._in_rating_units(users))
         self.set_items(*self._in_rating_units(items))
-
-    def fold_in(self, original: Self) -> None:
-        rows, spread = self.history.by_user, self.train.spread
-        users = blank_vectors(self.history.n_users, self.settings.factors)
-        items = as_vectors(self.item_bias, self.item_factors, spread)
-        penalty = self._penalty(rows.counts, self._baseline.user_damping, self.relief)
-        sweep(standardized_rows(rows, self.mean, spread), users, items, penalty, passes=FOLD_IN_PASSES)
-        self.set_users(*self._in_rating_units(users))
 
     def _start(self, seed: int) -> list[Floats32]:
         train, factors = self.train, self.settings.factors

@@ -1,12 +1,12 @@
 """What the factorizations that run on the row sweep share. They work in units of the ratings' spread."""
 
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 from recommender.kernels.arrays import Array, Floats, Floats32, Offsets
-from recommender.kernels.sweep import Penalty, Rows, blank_vectors
+from recommender.kernels.sweep import Penalty, Rows, blank_vectors, sweep
 from recommender.models.additive import AdditiveModel
 from recommender.models.baseline import Baseline
 from recommender.models.settings import ModelSettings
@@ -29,6 +29,7 @@ class Alternating(AdditiveModel[A]):
     """Fits biases and factors by penalized least squares, sweeping users and items in turn."""
 
     noise: float  # the training RMSE over the spread
+    relief: Floats | float = 1.0  # multiplies each factor's penalty
 
     @classmethod
     def part_names(cls, settings: A) -> tuple[str, ...]:
@@ -37,6 +38,14 @@ class Alternating(AdditiveModel[A]):
     @classmethod
     def memory(cls, settings: A, shape: Shape) -> int:
         return 16 * shape.n_ratings + 16 * (shape.n_users + shape.n_items) * (settings.factors + 8)
+
+    def fold_in(self, original: Self) -> None:
+        rows, spread = self.history.by_user, self.train.spread
+        users = blank_vectors(self.history.n_users, self.settings.factors)
+        items = as_vectors(self.item_bias, self.item_factors, spread)
+        penalty = self._penalty(rows.counts, self._baseline.user_damping)
+        sweep(standardized_rows(rows, self.mean, spread), users, items, penalty, passes=FOLD_IN_PASSES)
+        self.set_users(*self._in_rating_units(users))
 
     @property
     def _baseline(self) -> Baseline:
@@ -48,8 +57,8 @@ class Alternating(AdditiveModel[A]):
     def _factors(self) -> slice:
         return slice(1, self.settings.factors + 1)
 
-    def _penalty(self, counts: Offsets, damping: float, relief: Floats | float = 1.0) -> Penalty:
-        pull = np.full(self.settings.factors, self.settings.penalty * self.noise) * relief
+    def _penalty(self, counts: Offsets, damping: float) -> Penalty:
+        pull = np.full(self.settings.factors, self.settings.penalty * self.noise) * self.relief
         return Penalty(np.append(damping, pull).astype(np.float32), stiffness(counts), np.ones(len(counts), np.float32))
 
     def _in_rating_units(self, vectors: Floats32) -> tuple[Floats, Floats32]:

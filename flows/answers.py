@@ -14,7 +14,6 @@ from recommender.wording import visible
 
 from .loading import quick_imports
 from .output import WIDEST_PADDING, print_rows
-from .progress import show_library_log
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -34,7 +33,6 @@ def asking(warehouse: Path) -> Iterator["OpenRun"]:
     from recommender.warehouse.connection import plain_errors
     from recommender.warehouse.questions.open_run import OpenRun
 
-    show_library_log()
     run = OpenRun(warehouse)
     with run.connection, plain_errors(), quick_imports():  # a question is mostly imports
         yield run

@@ -6,7 +6,6 @@ from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
 from recommender.wording import counted
 
 from ..output import say
-from ..progress import show_library_log
 
 
 def repair(*, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
@@ -21,6 +20,5 @@ def repair(*, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
     """
     from recommender.warehouse.repair import repair_catalogs
 
-    show_library_log()
     place = Warehouse(warehouse)
     say(f"Rebuilt the catalog of {counted(len(repair_catalogs(place)), 'run')} in {place.root}.")

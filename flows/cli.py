@@ -9,6 +9,7 @@ from recommender.errors import RecommenderError
 from recommender.wording import visible
 
 from .output import note
+from .progress import show_library_log
 
 # The command NAME is the function NAME in commands/NAME.py.
 COMMANDS = {
@@ -58,6 +59,7 @@ def _usage_error(error: CycloptsError) -> object:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one command and give its exit status. A user's mistake is one message, with no traceback."""
+    show_library_log()
     try:
         status: int = build_app()(arguments)
         sys.stdout.flush()

@@ -29,7 +29,6 @@ def show_library_log() -> None:
     log = logging.getLogger("recommender")
     log.setLevel(logging.INFO)
     log.addHandler(_console)
-    log.propagate = False
 
 
 def show_bar(name: str, fraction: float | None = None) -> None:

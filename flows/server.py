@@ -1,7 +1,6 @@
 """Prefect's server as a child process on loopback. It ends when its parent does, even one that is killed outright."""
 
 import fcntl
-import gc
 import os
 import socket
 import subprocess
@@ -10,6 +9,8 @@ import threading
 from pathlib import Path
 
 from recommender.errors import RecommenderError
+
+from .loading import quick_imports
 
 LOOPBACK = "127.0.0.1"
 SECONDS_TO_STOP = 15
@@ -88,13 +89,11 @@ def _serve(listener: socket.socket, temporary: bool) -> None:
         server.should_exit = True
 
     threading.Thread(target=follow_parent, daemon=True).start()
-    gc.disable()  # loading makes many objects and no garbage
-    import uvicorn
-    from prefect.server.api.server import create_app
+    with quick_imports():
+        import uvicorn
+        from prefect.server.api.server import create_app
 
-    app = create_app(ephemeral=temporary)
-    gc.freeze()
-    gc.enable()
+        app = create_app(ephemeral=temporary)
     with (prefect_home() / "recommender-startup.lock").open("a") as startup:
 
         class OneAtATime(uvicorn.Server):

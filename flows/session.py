@@ -1,6 +1,5 @@
 """Connects this process to a Prefect server: the user's own, the one that `serve` runs, or a temporary one."""
 
-import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +8,7 @@ from pathlib import Path
 from recommender.errors import RecommenderError
 from recommender.warehouse.lock import is_held, try_lock
 
-from .progress import show_library_log
+from .loading import quick_imports
 from .server import LOOPBACK, Server, prefect_home
 
 DEFAULTS = {
@@ -31,13 +30,12 @@ def prefect_session(meanwhile: Callable[[], object] | None = None, port: int | N
     `meanwhile` is work to do while a server starts. With `port`, that server is a full one, which other runs use too.
     """
     set_defaults()
-    show_library_log()
     with ExitStack() as stack:
         url = os.environ.get("PREFECT_API_URL") or (None if port else _advertised_url())
         server = None if url else Server(port)
         if server:
             stack.callback(server.stop)
-        with _quick_imports():
+        with quick_imports():
             if meanwhile:
                 meanwhile()
             import prefect.main  # noqa: F401  (all that a flow needs, before the wait)
@@ -60,17 +58,6 @@ def set_defaults() -> None:
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
     if direct != "*" and LOOPBACK not in direct.split(","):  # a company's proxy cannot reach our server
         os.environ["no_proxy"] = f"{direct},{LOOPBACK}".lstrip(",")
-
-
-@contextmanager
-def _quick_imports() -> Iterator[None]:
-    """Loading libraries makes many objects and no garbage; looking for some takes a fifth of the time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _wait_for_answer(server: Server | None) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
 
 from ..output import say
-from ..progress import show_library_log
 
 
 def promote(run: str, /, *, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
@@ -20,7 +19,6 @@ def promote(run: str, /, *, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
     """
     from recommender.warehouse.publishing import writing
 
-    show_library_log()
     place, run_id = Warehouse(warehouse), Path(run).name
     place.run(run_id)  # before the lock, which would make a warehouse of a mistyped folder
     with writing(place) as writer:

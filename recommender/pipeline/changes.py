@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import Run
 from recommender.pipeline.settings import RunSettings
-from recommender.readers.sources import input_files, named_file, printable, split_member
+from recommender.readers.inputs import input_files
+from recommender.readers.sources import named_file, printable, split_member
 from recommender.warehouse.history import Status
 from recommender.warehouse.store import fingerprints
 from recommender.warehouse.tables import arrow_schema
@@ -27,7 +28,7 @@ def named_files(settings: RunSettings) -> dict[str, list[Path]]:
         "exclude": settings.exclude,
     }
     files = {role: [named_file(name) for name in names if name] for role, names in named.items()}
-    ratings, test = input_files(settings.sources, settings.test, [file for found in files.values() for file in found])
+    ratings, test = input_files(settings.sources, settings.test, files["items"] + files["users"], files["exclude"])
     return files | {"ratings": ratings, "test": test}
 
 

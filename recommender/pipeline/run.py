@@ -12,6 +12,7 @@ from recommender.errors import RecommenderError
 from recommender.pipeline.settings import RunSettings
 from recommender.warehouse.history import Attempt
 from recommender.warehouse.layout import Warehouse
+from recommender.warehouse.lock import is_held
 from recommender.warehouse.publishing import Writer, writing
 
 log = logging.getLogger("recommender")
@@ -70,6 +71,6 @@ def start_run(warehouse: Warehouse, settings: RunSettings, force: bool = False) 
 
 def record_refusal(warehouse: Warehouse, error: RecommenderError) -> None:
     """A run that could not even start is a failed attempt too: a monitor must hear of an export that never came."""
-    if warehouse.lock.exists():
+    if warehouse.lock.exists() and not is_held(warehouse.lock):  # a run under way will have the last word
         with suppress(RecommenderError), writing(warehouse) as writer, writer.attempt([]):
             raise error

@@ -104,8 +104,8 @@ class Writer:
         """Remove the runs that need no longer be kept."""
         folders = retention.expired(self.history, settings, datetime.now(UTC))
         for folder in folders:
+            log.info("Removing the old run %s. Its figures stay in `runs` and `rmse_history`.", folder.name)
             retention.remove_run(folder)
-            log.info("Removed the old run %s. Its figures stay in `runs` and `rmse_history`.", folder.name)
         if folders:
             self._save_if_possible()
 

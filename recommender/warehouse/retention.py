@@ -1,7 +1,9 @@
 """Which runs to keep, and the removal of the others."""
 
 import json
-from contextlib import suppress
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -39,17 +41,28 @@ def expired(history: History, settings: RetentionSettings, now: datetime) -> lis
 
 def remove_run(folder: Path) -> None:
     """Remove the files that the run wrote. Anything that someone else put in its folder stays."""
-    (folder / RUN_FILE).replace(folder / REMOVING_FILE)  # from here on it is no run, though half its files remain
-    _remove_listed_files(folder)
+    with _never_fatal(folder):
+        (folder / RUN_FILE).replace(folder / REMOVING_FILE)  # from here on it is no run, whatever files remain
+        _remove_listed_files(folder)
 
 
 def finish_removals(warehouse: Warehouse) -> None:
     """Carry on where a crash interrupted `remove_run`."""
     for folder in warehouse.runs_folder.iterdir():
         if (folder / REMOVING_FILE).exists():
-            _remove_listed_files(folder)
+            with _never_fatal(folder):
+                _remove_listed_files(folder)
         elif RUN_ID.fullmatch(folder.name):
             _remove_if_empty(folder)
+
+
+@contextmanager
+def _never_fatal(folder: Path) -> Iterator[None]:
+    """An old run that cannot be removed must not stop new ones."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        logging.getLogger("recommender").warning("%s could not be removed: %s", folder, error)
 
 
 def _remove_listed_files(folder: Path) -> None:

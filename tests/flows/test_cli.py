@@ -44,6 +44,12 @@ def test_a_mistake_gets_one_message_and_writes_nothing(arguments, message, tmp_p
     assert not list(tmp_path.iterdir())
 
 
+def test_a_bad_reading_option_is_worded_for_people(capsys):
+    with pytest.raises(SystemExit):
+        main(["run", "a.csv", "--scale", "5", "1"])
+    assert capsys.readouterr().err.startswith("Error: --scale: give the lowest rating")
+
+
 def test_a_run_that_cannot_start_raises_the_alarm(warehouse, example, plain_run, capsys, prefect_home):
     plain_run(warehouse, example / "ratings.csv")
     assert main(["run", str(example / "never-came.csv"), "--warehouse", str(warehouse.root)]) == 1

@@ -132,6 +132,13 @@ def test_only_what_the_pipeline_wrote_is_deleted(warehouse):
     assert {folder.name for folder in warehouse.runs()} == {"20200101-000000-abcd", new}
 
 
+def test_an_old_run_that_cannot_be_removed_stops_nothing(warehouse, caplog):
+    (warehouse.runs_folder / publish(warehouse) / "run.json").write_text("{")
+    publish(warehouse, good=0, days=0)
+    assert publish(warehouse, good=0, days=0) == warehouse.current().name
+    assert "could not be removed" in caplog.text
+
+
 @pytest.mark.parametrize("name", ["current", "catalog.duckdb", "store.duckdb"])
 def test_a_folder_with_someone_elses_files_is_refused(warehouse, name):
     warehouse.root.mkdir()

@@ -62,6 +62,14 @@ def as_ids(column: pa.Array) -> pa.DictionaryArray:
     return cleaned.take(encoded.indices)
 
 
+def without_points(ids: pa.Array) -> pa.Array:
+    """Ids that are all like "12.0", as pandas writes whole numbers beside a gap, as "12". Any other mix is kept."""
+    is_float = pc.ends_with(ids, ".0")
+    if pc.all(is_float).as_py() and pc.all(pc.match_substring_regex(ids, r"^\d+\.0$")).as_py():
+        return pc.utf8_slice_codeunits(ids, 0, -2)
+    return ids
+
+
 def distinct(column: pa.Array) -> pa.DictionaryArray:
     """A column as its distinct values and an index into them."""
     if pa.types.is_dictionary(column.type):

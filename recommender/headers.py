@@ -10,8 +10,7 @@ from recommender.errors import unknown_name
 
 Role = Literal["user", "item", "rating", "time"]
 ROLES: tuple[Role, ...] = ("user", "item", "rating", "time")
-# A header with less doubt than this, such as "movieId" or "rating", is not also somebody's name or a title.
-SURE = 10
+_SURE = 10
 
 # Each role's words, in tiers from the surest to the least sure.
 _WORDS: dict[Role, tuple[str, ...]] = {
@@ -69,7 +68,14 @@ def role_of(name: str) -> tuple[Role, int] | None:
     for role in ROLES:
         if (doubt := _doubt(role, parts)) is not None:
             return role, doubt
-    return None
+    inner = role_of(name.partition(".")[2]) if re.fullmatch(r"[a-z_]+\.\w+", name) else None  # "reviews.username"
+    return inner and (inner[0], inner[1] + 2 * _SURE)
+
+
+def is_sure(name: str) -> bool:
+    """Whether a header is like "movieId" or "rating", which could not also be somebody's name or a title."""
+    named = role_of(name)
+    return named is not None and named[1] < _SURE
 
 
 def _doubt(role: Role, parts: list[str]) -> int | None:

@@ -14,9 +14,11 @@ import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
 from recommender.headers import Role
+from recommender.readers.grid import some_of
 from recommender.readers.marks import check_marks
 from recommender.readers.options import ReadOptions
-from recommender.readers.part import ID, Named, Part, with_path
+from recommender.readers.part import Named, Part, respelled, with_path
+from recommender.readers.sources import printable
 from recommender.readers.times import spelling
 from recommender.wording import counted, visible
 
@@ -79,10 +81,7 @@ class Collection:
         alike: dict[str, list[str]] = defaultdict(list)
         for named in self.parts:
             alike["; ".join([named[1].facts.reading, *named[1].facts.notes])].append(name_of(named))
-        lines = [
-            f"{', '.join(names[:3])}{f' and {len(names) - 3:,} more' if len(names) > 3 else ''}: {form}."
-            for form, names in alike.items()
-        ]
+        lines = [f"{some_of(names, 3)}: {form}." for form, names in alike.items()]
         more = [f"Other files were read in {len(lines) - _MOST_FORMS} more ways."] if len(lines) > _MOST_FORMS else []
         return [visible(line) for line in lines[:_MOST_FORMS] + more]
 
@@ -129,10 +128,7 @@ def _numbered_apart(named: Named) -> Part:
     part = named[1]
     if not part.facts.is_numbered:
         return part
-    users = [
-        pa.DictionaryArray.from_arrays(
-            chunk.indices, pc.binary_join_element_wise(name_of(named), chunk.dictionary, ":")
-        )
-        for chunk in part.rows["user_id"].chunks
-    ]
-    return replace(part, rows=part.rows.set_column(0, "user_id", pa.chunked_array(users, ID)))
+    prefix = printable(name_of(named))
+    return replace(
+        part, rows=respelled(part.rows, "user_id", lambda ids: pc.binary_join_element_wise(prefix, ids, ":"))
+    )

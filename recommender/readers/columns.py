@@ -1,17 +1,17 @@
 """Which column of a table holds what: by the user's options, then by its header, then by its values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from statistics import median
 
 from recommender.errors import RecommenderError
-from recommender.headers import ROLES, SURE, Role, locate, named_columns, role_of
+from recommender.headers import ROLES, Role, is_sure, locate, named_columns, role_of
 from recommender.readers.cells import CODES, UNRATED, is_two_way, read_rating
-from recommender.readers.grid import Grid
+from recommender.readers.grid import Grid, some_of
 from recommender.readers.options import ReadOptions
 from recommender.readers.times import looks_like_time
-from recommender.readers.vocabulary import is_description, is_measure, is_name, is_row_number
+from recommender.readers.vocabulary import is_description, is_id, is_measure, is_name, is_row_number
 
 _LARGEST_RATING = 100  # only for telling ratings from ids: a column that is known to be ratings may hold any number
 
@@ -67,12 +67,16 @@ class Columns:
         """Whether the role's column is named beyond doubt, as by "user_id" and not by "Player" or "Score"."""
         if role in self.given or role not in self.named:
             return role in self.given
-        named = role_of(self.grid.header[self.named[role][0]])
-        return named is not None and named[1] < SURE and len(self.named[role]) == 1
+        return len(self.named[role]) == 1 and is_sure(self.grid.header[self.named[role][0]])
 
     def listing(self, positions: Sequence[int]) -> str:
-        labels = [self.grid.label(position) for position in positions[:8]]
-        return ", ".join(labels) + (f" and {len(positions) - 8:,} more" if len(positions) > 8 else "")
+        return some_of([self.grid.label(position) for position in positions])
+
+    def notes(self, used: Iterable[int | None]) -> list[str]:
+        """What was passed over, in words."""
+        unused = sorted(set(range(self.grid.width)).difference(used))
+        unused = [position for position in unused if self.grid.header[position] or any(self.grid.samples[position])]
+        return [*self.grid.notes, *([f"left out {self.listing(unused)}"] if unused else [])]
 
     def long_roles(self, needed: Sequence[Role]) -> dict[Role, int]:
         """The columns of a table with one rating a row: those that are needed, and the time if there is one."""
@@ -107,7 +111,7 @@ class Columns:
         return next((position for position in later if self.is_time(position)), None)
 
     def _says_date(self, position: int) -> bool:
-        return re.search("(?i)dat[eu]|stamp|_at$", self.grid.header[position]) is not None
+        return re.search("(?i)(dat[eu]|stamp|_at$)(?!.*(day|month|year))", self.grid.header[position]) is not None
 
     def _rating(self, roles: dict[Role, int], needed: Sequence[Role]) -> int:
         left = self._left(roles)
@@ -135,7 +139,11 @@ class Columns:
         if not self.grid.has_header:
             left = left[: len(unfilled)]
         header = self.grid.header
-        left = [position for position in left if not is_description(header[position]) and not role_of(header[position])]
+        left = [
+            position
+            for position in left
+            if not is_description(header[position]) and (is_id(header[position]) or not role_of(header[position]))
+        ]
         if len(left) > len(unfilled):
             left = [position for position in left if not is_row_number(header[position])]
         if len(left) > len(unfilled) == 1:
@@ -154,8 +162,9 @@ class Columns:
 
     def _is_bookkeeping(self, position: int) -> bool:
         name = self.grid.header[position]
-        is_id = re.search(r"(?:[\W_][iI]|[a-z]I)[dD]$", name) is not None
-        return self.grid.has_header and (is_row_number(name) or is_description(name) or is_id or bool(role_of(name)))
+        return self.grid.has_header and (
+            is_row_number(name) or is_description(name) or is_id(name) or bool(role_of(name))
+        )
 
     def _unclear(self, role: Role, candidates: Sequence[int]) -> RecommenderError:
         if len(candidates) == 1:
@@ -164,6 +173,8 @@ class Columns:
             problem = f"the {role} could be in any of {self.listing(candidates)}"
         else:
             problem = f"there is no {role} column among {self.listing(range(self.grid.width))}"
+        if role == "rating" and not candidates:
+            problem += "; answers in words need a number, as in '4 - good'"
         first_row = ", ".join(self.grid.sample[0][:8])[:120]
         return RecommenderError(
             f"{problem} (the first row is: {first_row}). Name it with --{role}-col, "

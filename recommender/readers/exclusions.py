@@ -9,7 +9,7 @@ import pyarrow as pa
 from recommender.errors import RecommenderError
 from recommender.frames import as_ids
 from recommender.headers import ROLES, named_columns, role_of
-from recommender.readers.attributes import open_grid, read_columns
+from recommender.readers.listings import open_grid, read_columns
 from recommender.readers.options import ReadOptions
 from recommender.readers.part import check_rejected
 from recommender.readers.vocabulary import is_description, is_name

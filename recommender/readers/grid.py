@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -36,6 +36,9 @@ class Chunk:
     text: Callable[[Positions], pa.Array]  # some rows as they stand in the file
     faults: dict[str, Mask] = field(default_factory=dict)  # rows that are malformed, by reason
     ragged: bool = False  # a null is a field that the line lacks, and not an empty one
+
+    def is_malformed(self) -> Mask:
+        return reduce(np.logical_or, self.faults.values(), np.zeros(len(self.lines), bool))
 
 
 @dataclass
@@ -104,6 +107,10 @@ def grid_of_columns(form: str, header: list[str], columns: Sequence[pa.Array]) -
         yield chunk_of_columns({position: columns[position] for position in wanted}, 1, len(columns[0]))
 
     return Grid(form, header, sample_of_columns(columns), chunks)
+
+
+def some_of(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def flags(mask: pa.Array) -> Mask:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 
-from recommender.headers import named_columns
+from recommender.headers import is_sure, named_columns, role_of
 from recommender.readers.cells import UNRATED, is_number, read_rating
 from recommender.readers.grid import SAMPLE_ROWS, Chunk, Grid, Record, sample_size
 from recommender.readers.times import looks_like_time, spelling
@@ -16,7 +16,7 @@ Body = Callable[[int, int, Sequence[int]], Iterator[Chunk]]  # first line, width
 
 _SEARCHED_ROWS = 60
 _DIGITS = set("0123456789")
-_DECORATION = re.compile(r"[\s,;|]*|```\w*|[\s|+:]*[-=─]{3}[-=─\s|+:,;]*|\(\d+ rows?( affected)?\)|sep=.")
+_DECORATION = re.compile(r"[\s,;|\0\x1a]*|```\w*|[\s|+:]*[-=─]{3}[-=─\s|+:,;]*|\(\d+ rows?( affected)?\)|sep=.")
 
 
 def is_decoration(line: str) -> bool:
@@ -65,7 +65,7 @@ def _header_row(rows: list[list[str]]) -> int | None:
     )
     fullest = max(_filled(row[:width]) for row in rows)
     for position, row in enumerate(rows[:_SEARCHED_ROWS]):
-        if _names_all_roles(row):
+        if _names_all_roles(row) or (fullest == 1 and position < 5 and is_sure(row[0])):
             return position
         if _filled(row) >= 3 and any(map(is_number, row)) and _filled(row) >= fullest:
             break  # the data has begun
@@ -105,6 +105,8 @@ def _is_value(cell: str) -> bool:
 def _is_header(row: list[str], below: list[list[str]]) -> bool:
     if _is_r_header(row, below):
         row = ["", *row]
+    if len(row) > 5 and any(row == [str(first + step) for step in range(len(row))] for first in (0, 1)):
+        return True
     if not row[0] and all(row[1:]) and len(set(row)) == len(row) > 2 and all(other[0] for other in below):
         return True  # a pivot table, whose item ids may be numbers
     if (
@@ -157,6 +159,8 @@ def _header(rows: list[list[str]], top: int) -> tuple[list[str], int]:
     header, below = rows[top], rows[top + 1 : top + 50]
     if header[0] == "#" and below and len(header) == _usual_width(below) + 1:  # "# user item rating"
         header = header[1:]
+    if below and role_of(below[0][0]) and role_of(header[0]) and _filled(below[0]) == 1:
+        return [below[0][0], *header[1:]], top + 2  # pandas can name the columns' axis, and the rows' below it
     is_grouping = not all(header[1:]) or len(set(header)) < len(header)
     if is_grouping and len(below) > 1 and not _names_roles(header) and _is_second_header(below[0], below[1:]):
         return [

@@ -24,6 +24,7 @@ from recommender.readers.part import (
     Part,
     check_rejected,
     compacted,
+    first_reasons,
     is_absent,
     rating_faults,
     rejected_rows,
@@ -99,15 +100,12 @@ class _Reader:
         """A chunk's good rows and its rejected ones."""
         n_rows = len(chunk.lines)
         cells = {role: chunk.columns[position] for role, position in self.roles.items()}
-        users, items = (
-            as_ids(cells.get("user", pa.repeat(NEWCOMER, 0 if "user" in cells else n_rows))),
-            as_ids(cells["item"]),
-        )
+        users = as_ids(cells["user"] if "user" in cells else pa.repeat(NEWCOMER, n_rows))
+        items = as_ids(cells["item"])
         values = self.ratings.read(cells["rating"]) if "rating" in cells else np.zeros(n_rows)
         rows = {"user_id": users, "item_id": items, "rating": values}
-        malformed = dict(chunk.faults)
         if chunk.ragged and (short := [column for column in cells.values() if column.null_count]):
-            malformed["too few fields"] = np.any([is_absent(column) for column in short], axis=0)
+            chunk.faults["too few fields"] = np.any([is_absent(column) for column in short], axis=0)
         faults = {"no user": is_absent(users), "no item": is_absent(items)} | rating_faults(
             values, self.columns.options
         )
@@ -118,7 +116,7 @@ class _Reader:
                 rows["month_first_at"] = times.month_first
             faults[NOT_A_TIME] = flags(times.unreadable)
         is_unrated = np.isnan(values)
-        is_malformed = np.any([np.zeros(n_rows, bool), *malformed.values()], axis=0)
+        is_malformed = chunk.is_malformed()
         is_bad = is_malformed | (np.any(list(faults.values()), axis=0) & ~is_unrated)
         self.n_unrated += int(np.count_nonzero(is_unrated & ~is_bad & ~faults["no item"]))
         is_good = ~(is_bad | is_unrated)
@@ -126,8 +124,7 @@ class _Reader:
             return pa.table(rows), NO_REJECTS
         table, self.has_filtered = pa.table(rows).filter(is_good), True
         bad = self._real_rows(chunk, np.flatnonzero(is_bad), users, items)
-        faults = malformed | faults
-        reasons = pa.array(list(faults)).take(np.argmax([mask[bad] for mask in faults.values()], axis=0))
+        reasons = first_reasons(chunk.faults | faults, bad)
         known_users = users.take(pa.array(bad, mask=is_malformed[bad]))
         return table, rejected_rows(chunk.lines[bad], reasons, chunk.text(bad), known_users)
 
@@ -153,10 +150,7 @@ class _Reader:
     def facts(self) -> Facts:
         grid = self.columns.grid
         roles = ", ".join(f"{role} {grid.label(self.roles[role])}" for role in ROLES if role in self.roles)
-        notes = list(grid.notes)
-        unused = [position for position in range(grid.width) if position not in self.wanted]
-        if unused := [position for position in unused if grid.header[position] or any(grid.samples[position])]:
-            notes.append(f"left out {self.columns.listing(unused)}")
+        notes = self.columns.notes(self.wanted)
         if self.n_totals:
             notes.append("left out a row of totals")
         return Facts(

@@ -47,7 +47,8 @@ def _newcomer_layout(columns: Columns) -> Long | Wide:
         return layout_of(columns)
     is_one_answer = grid.has_header and len(grid.sample) == 1 and columns.could_be_ratings(0) and not named
     has_no_room_for_user = grid.width == 2 or (grid.width == 3 and columns.is_time(2))
-    if "rating" in named or (has_no_room_for_user and not is_one_answer):
+    is_rated = columns.is_sure("rating") or ("rating" in named and any(map(columns.is_text, columns.free)))
+    if is_rated or (has_no_room_for_user and not is_one_answer):
         return Long(columns.long_roles(ROLES[1:3]))
     return layout_of(columns)
 

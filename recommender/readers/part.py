@@ -1,7 +1,7 @@
 """The tidy rows of one table, with what was rejected and how it was read."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
 from recommender.frames import TIME
-from recommender.readers.grid import Mask, flags
+from recommender.readers.grid import Chunk, Mask, Positions, flags
 from recommender.readers.options import ReadOptions
 from recommender.readers.sources import printable
 from recommender.readers.times import DateOrder
@@ -68,18 +68,24 @@ class Part:
         chunks = self.rows["user_id"].chunks
         kept = [pc.invert(pc.is_in(chunk.dictionary, users)).take(chunk.indices) for chunk in chunks]
         rows = compacted(self.rows.filter(pa.chunked_array(kept, pa.bool_())))
-        if not len(self.rejected):
-            return replace(self, rows=rows)
-        # In a malformed line the user may stand in any field, or even span several.
-        names = set(users.to_pylist())
-        is_kept = [
-            user not in names if user is not None else names.isdisjoint(_possible_fields(text))
-            for user, text in zip(self.rejected["user_id"].to_pylist(), self.rejected["text"].to_pylist(), strict=True)
-        ]
-        return replace(self, rows=rows, rejected=self.rejected.filter(is_kept))
+        return replace(self, rows=rows, rejected=rejected_without(self.rejected, users))
 
 
 Named = tuple[str, Part]  # a part, and the path of its file
+
+
+def rejected_without(rejected: pa.Table, users: pa.Array) -> pa.Table:
+    """The rejected rows of everyone else. In a malformed line the user may stand in any field, or span several."""
+    if not len(rejected):
+        return rejected
+    names = set(users.to_pylist())
+    rows = zip(rejected["user_id"].to_pylist(), rejected["text"].to_pylist(), strict=True)
+    return rejected.filter(
+        [
+            names.isdisjoint(_possible_fields(text) if user is None else [user, user.removesuffix(".0")])
+            for user, text in rows
+        ]
+    )
 
 
 def _possible_fields(text: str) -> list[str]:
@@ -88,18 +94,40 @@ def _possible_fields(text: str) -> list[str]:
 
 def compacted(rows: pa.Table, all_used: bool = False) -> pa.Table:
     """The same rows with one dictionary for each id column, which holds only the ids in use."""
-    if all_used:
-        return rows.unify_dictionaries()
-    for position, name in enumerate(ROWS.names[:2]):
+    for position, name in enumerate(ROWS.names[:2] if rows["user_id"].num_chunks else []):
         chunks = rows[name].unify_dictionaries().chunks
-        is_used = np.zeros(len(chunks[0].dictionary) if chunks else 0, bool)
-        for chunk in chunks:
-            is_used[chunk.indices.to_numpy()] = True
+        ids, codes = chunks[0].dictionary, [chunk.indices for chunk in chunks]
+        is_used = np.full(len(ids), all_used)
+        for piece in [] if all_used else codes:
+            is_used[piece.to_numpy()] = True
         if not is_used.all():
-            codes, used = pa.array(np.cumsum(is_used) - 1, pa.int32()), chunks[0].dictionary.filter(is_used)
-            chunks = [pa.DictionaryArray.from_arrays(codes.take(chunk.indices), used, safe=False) for chunk in chunks]
-        rows = rows.set_column(position, name, pa.chunked_array(chunks, ID))
+            renumbered = pa.array(np.cumsum(is_used) - 1, pa.int32())
+            ids, codes = ids.filter(is_used), [renumbered.take(piece) for piece in codes]
+        rows = rows.set_column(position, name, coded(codes, ids))
     return rows
+
+
+def coded(codes: Iterable[pa.Array], ids: pa.Array) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(piece, ids, safe=False) for piece in codes], ID)
+
+
+def respelled(rows: pa.Table, name: str, spell: Callable[[pa.Array], pa.Array]) -> pa.Table:
+    """Compacted rows, with the ids of one column changed."""
+    if not len(rows):
+        return rows
+    ids = coded((chunk.indices for chunk in rows[name].chunks), spell(rows[name].chunk(0).dictionary))
+    return rows.set_column(rows.column_names.index(name), name, ids)
+
+
+def first_reasons(faults: dict[str, Mask], rows: Positions) -> pa.Array:
+    return pa.array(list(faults)).take(np.argmax([mask[rows] for mask in faults.values()], axis=0))
+
+
+def malformed_rows(chunk: Chunk, rows: Positions) -> pa.Table:
+    """Some of a chunk's malformed rows, as rejected rows."""
+    if not len(rows):
+        return NO_REJECTS
+    return rejected_rows(chunk.lines[rows], first_reasons(chunk.faults, rows), chunk.text(rows), pa.nulls(len(rows)))
 
 
 def rating_faults(values: npt.NDArray[np.float64], options: ReadOptions) -> dict[str, Mask]:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, cast
 from recommender.ratings import Ratings
 from recommender.readers.attributes import read_items, read_users
 from recommender.readers.collection import Collection
+from recommender.readers.inputs import input_files
 from recommender.readers.options import ReadOptions
-from recommender.readers.sources import find_sources
 from recommender.readers.tidy import read_file, read_one, side_tables
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def read_ratings(
     else:
         arguments = [Path(sources)] if isinstance(sources, str | PathLike) else list(cast("Iterable[Path]", sources))
         others = [other for other in (items, users) if isinstance(other, str | Path)]
-        collection = read_files(find_sources(arguments, without=others), settings)
+        collection = read_files(input_files(arguments, attributes=others)[0], settings)
     ratings = Ratings.from_rows(
         collection.rows,
         scale=settings.scale,

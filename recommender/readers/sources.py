@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path, PurePath
@@ -102,17 +102,6 @@ def find_sources(arguments: Iterable[str | Path], *, without: Iterable[str | Pat
         for file in files:
             found.setdefault(file.resolve(), file)
     return [found[real] for real in sorted(found)]
-
-
-def input_files(
-    sources: Iterable[str | Path], test: str | Path | None, others: Sequence[str | Path]
-) -> tuple[list[Path], list[Path]]:
-    """The files of ratings and of test ratings. Neither includes the other, nor `others`, such as the file of items."""
-    test_files = [] if test is None else find_sources([test], without=others)
-    files = find_sources(sources, without=[*others, *test_files])
-    if both := {file.resolve() for file in files} & {file.resolve() for file in test_files}:
-        raise RecommenderError(f"{min(both)} is both a source and the --test file, so the test would mean nothing.")
-    return files, test_files
 
 
 def named_file(argument: str | Path) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from recommender.errors import RecommenderError
-from recommender.frames import frame_columns
+from recommender.frames import frame_columns, without_points
 from recommender.headers import ROLES, role_of
 from recommender.readers.columns import Columns
 from recommender.readers.formats import Table, blaming, open_tables
@@ -15,7 +15,7 @@ from recommender.readers.grid import Grid, grid_of_columns
 from recommender.readers.layout import Long, Wide, layout_of
 from recommender.readers.long import read_long
 from recommender.readers.options import ReadOptions
-from recommender.readers.part import Facts, Named, Part
+from recommender.readers.part import Facts, Named, Part, respelled
 from recommender.readers.sources import named_file, unchanged
 from recommender.readers.vocabulary import file_subject
 from recommender.readers.wide import read_wide
@@ -35,7 +35,11 @@ def read_grid(grid: Grid, options: ReadOptions, choose: Chooser = layout_of) -> 
         return Part(Facts())
     columns = Columns(grid, options)
     layout = choose(columns)
-    return read_long(columns, layout.roles) if isinstance(layout, Long) else read_wide(columns, layout)
+    part = read_long(columns, layout.roles) if isinstance(layout, Long) else read_wide(columns, layout)
+    if isinstance(layout, Wide) or "rating" in layout.roles:  # pairs are answered as they were asked
+        for name in ("user_id", "item_id"):
+            part.rows = respelled(part.rows, name, without_points)
+    return part
 
 
 def read_one(source: Source, options: ReadOptions, choose: Chooser = layout_of) -> list[Named]:
@@ -43,7 +47,10 @@ def read_one(source: Source, options: ReadOptions, choose: Chooser = layout_of) 
     if isinstance(source, str | Path):
         return [(str(source), part) for part in read_file(named_file(source), options, choose=choose)]
     with blaming(FRAME):
-        return [(FRAME, read_grid(frame_grid(source), options, choose))]
+        part = read_grid(frame_grid(source), options, choose)
+        if part.facts.is_numbered:  # a frame has numbers for its rows already
+            part = read_grid(frame_grid(source.rename_axis("user_id")), options, choose)
+        return [(FRAME, part)]
 
 
 def frame_grid(frame: pd.DataFrame) -> Grid:
@@ -76,7 +83,7 @@ def read_file(
             with blaming(member):
                 sheets = members.pop(member)
                 is_doubtful = PurePath(member) in doubtful or (may_be_other and not member)
-                if is_doubtful and not any(_is_plainly_ratings(sheet, options) for sheet in sheets):
+                if is_doubtful and not any(map(plain_layout, sheets)):
                     parts.append(Part(Facts(reading=LEFT_OUT, is_left_out=True)))
                 else:
                     parts.append(read_grid(_ratings_sheet(sheets, options, choose).grid(), options, choose))
@@ -92,25 +99,26 @@ def side_tables(paths: Sequence[PurePath]) -> set[PurePath]:
     return {path for path, subject in subjects.items() if subject not in ("rating", None)}
 
 
-def _is_plainly_ratings(table: Table, options: ReadOptions) -> bool:
+def plain_layout(table: Table) -> Long | Wide | None:
+    """The layout of a table whose header and values leave no doubt that it holds ratings."""
     try:
         grid = table.grid()
         if not grid.has_header or not grid.sample:
-            return False
-        columns = Columns(grid, ReadOptions(layout=options.layout))
+            return None
+        columns = Columns(grid, ReadOptions())
         layout = layout_of(columns)
     except RecommenderError:
-        return False
+        return None
     if isinstance(layout, Wide):
-        return (layout.rows_are == "user" and not columns.is_sure("user")) or _is_mostly_ratings(columns)
+        return layout if _is_mostly_ratings(columns) else None
     names = [grid.header[layout.roles[role]] for role in ROLES[:3]]
-    return all(map(role_of, names)) and not names[0].endswith("s")  # "members" is a count
+    return layout if all(map(role_of, names)) and not names[0].endswith("s") else None  # "members" is a count
 
 
 def _is_mostly_ratings(columns: Columns) -> bool:
     rated = [position for position in columns.free[1:] if columns.could_be_ratings(position)]
     values = {value for position in rated for value in columns.numbers(position)}
-    return len(rated) >= len(columns.free) - 2 and len(values) > 2
+    return 2 * len(rated) >= len(columns.free) and len(values) > 2
 
 
 def _ratings_sheet(sheets: list[Table], options: ReadOptions, choose: Chooser) -> Table:

@@ -29,6 +29,7 @@ _PIECE = re.compile(
     r"(?:(?P<gap> ?(?:GMT|UTC)?)[-+]\d\d(?::?\d\d)?)?|(?P<number>\d+)|(?P<word>[^\W\d]+)|%"
 )
 _SHORT_OFFSET = r"(GMT|UTC)([-+])(\d(?::\d\d)?)$"  # forms write GMT+1, and strptime wants GMT+01
+_GROUPED = r"\d{1,3}(?:[,.\s]\d{3}){3,4}"  # a Unix time as a spreadsheet may show it
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in days
 _SAMPLE, _ROUNDS = 100, 8
 
@@ -67,7 +68,7 @@ def _code(piece: re.Match[str]) -> str:
 
 def looks_like_time(cell: str) -> bool:
     """Whether a cell is a date, or a number that would be a Unix time or a packed date since the 1970s."""
-    return bool(re.fullmatch(r"\d{9,19}(\.\d+)?|(19|20)\d\d[01]\d[0-3]\d", cell) or spelling(cell))
+    return bool(re.fullmatch(rf"\d{{9,19}}(\.\d+)?|(19|20)\d\d[01]\d[0-3]\d|{_GROUPED}", cell) or spelling(cell))
 
 
 class Times(NamedTuple):
@@ -115,6 +116,8 @@ class TimeReader:
     def _mixed(self, cells: pa.Array) -> Times:
         if pc.any(pc.match_substring_regex(cells.slice(0, _SAMPLE), _SHORT_OFFSET)).as_py():
             cells = pc.replace_substring_regex(cells, _SHORT_OFFSET, r"\1\20\3")
+        if any(re.fullmatch(_GROUPED, cell or "") for cell in cells.slice(0, 3).to_pylist()):
+            cells = pc.replace_substring_regex(cells, r"\D(\d{3})", r"\1")
         values = _parsed(cells, [self._format]) if self._format else pa.nulls(len(cells), TIME)
         is_number = pc.and_(values.is_null(), pc.match_substring_regex(cells, r"^\d+(\.\d+)?([eE]\+?\d+)?$"))
         if pc.any(is_number).as_py():

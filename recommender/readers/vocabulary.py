@@ -27,6 +27,7 @@ _FILLERS = _set(
     "rated points release code in seconds minutes what is s any other address location group how old are you"
 )
 _ROW_NUMBERS = _set("id no nr n num number row rownum rowid index idx unnamed0 unnamed x serial sno slno responseid")
+_RECORD_IDS = _set("reviewid ratingid orderid transactionid recordid eventid interactionid")
 _NAMES = _set("name names fullname firstname yourname whatisyourname whatsyourname who nom nombre nome naam nickname")
 
 _RATING_FILES = _set("rating review score vote data train training base interaction response")
@@ -51,11 +52,16 @@ def is_measure(name: str) -> bool:
 
 def is_description(name: str) -> bool:
     """Whether a column says something about a user or an item, as opposed to being one or rating one."""
-    return _made_of(name, _SUMMARY | _MEASURES | _PROSE) or words(name)[-1:] in (["url"], ["uri"])
+    is_address = words(name)[-1:] in (["url"], ["uri"])
+    return is_address or "".join(words(name)) in _RECORD_IDS or _made_of(name, _SUMMARY | _MEASURES | _PROSE)
 
 
 def is_row_number(name: str) -> bool:
     return name in ("", "#") or "".join(words(name)) in _ROW_NUMBERS
+
+
+def is_id(name: str) -> bool:
+    return words(name)[-1:] == ["id"]
 
 
 def is_name(name: str) -> bool:

@@ -4,16 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
 from recommender.frames import as_ids, as_text, clean_text
-from recommender.readers.cells import CODES, RatingReader
+from recommender.readers.cells import RatingReader, is_two_way
 from recommender.readers.columns import Columns
 from recommender.readers.grid import Chunk, Mask, Positions, flags
 from recommender.readers.heading import is_decoration
@@ -25,39 +23,35 @@ from recommender.readers.part import (
     Part,
     check_rejected,
     compacted,
+    first_reasons,
+    malformed_rows,
     rating_faults,
     rejected_rows,
 )
 from recommender.readers.times import TimeReader
-from recommender.readers.vocabulary import is_description, is_measure, is_name, is_row_number, is_statistic, is_summary
+from recommender.readers.vocabulary import is_statistic, is_summary
+from recommender.readers.wide_columns import Cells, candidate_columns, rating_columns
 from recommender.wording import counted
 
 _ASKS = r"(?i)\?|\b(rate|rating|score|how|please)\b"
 
 
-class _Cells(NamedTuple):
-    """The cells that are not unrated, column by column."""
-
-    rows: Positions
-    columns: Positions
-    values: npt.NDArray[np.float64]  # infinite where the cell is not a number
-
-
 def read_wide(columns: Columns, layout: Wide) -> Part:
     grid, time = columns.grid, columns.given.get("time")
-    candidates = _candidates(columns, layout.key)
-    sheet = _Sheet(candidates, layout.key, time, RatingReader(columns.options.missing))
+    candidates = candidate_columns(columns, layout.key)
+    two_way = is_two_way(cell for position in candidates for cell in columns.cells(position))
+    sheet = _Sheet(candidates, layout.key, time, RatingReader(columns.options.missing, two_way))
     for chunk in grid.chunks([*candidates, *(position for position in (layout.key, time) if position is not None)]):
         sheet.add(chunk)
-    cells = _Cells(*map(np.concatenate, zip(*sheet.cells, strict=True)))
+    cells = Cells(*map(np.concatenate, zip(*sheet.cells, strict=True)))
     is_total = _are_totals(sheet.keys)
     is_header = np.array([bool(key) and key == grid.header[layout.key or 0] for key in sheet.keys], bool)
     is_skipped = is_total | is_header
     is_skipped[list(sheet.skipped)] = True
-    cells = _only(cells, ~is_skipped[cells.rows])
-    kept = _rating_columns(cells, candidates, int(np.count_nonzero(~is_skipped)))
-    cells = _only(cells, np.isin(cells.columns, kept))
-    cells = _only(cells, np.argsort(cells.rows, kind="stable"))
+    cells = cells.only(~is_skipped[cells.rows])
+    kept = rating_columns(cells, candidates, int(np.count_nonzero(~is_skipped)))
+    cells = cells.only(np.isin(cells.columns, kept))
+    cells = cells.only(np.argsort(cells.rows, kind="stable"))
 
     facts = _facts(columns, layout, kept)
     if is_total.any():
@@ -79,18 +73,15 @@ def read_wide(columns: Columns, layout: Wide) -> Part:
 
     is_bad = np.any(list(faults.values()), axis=0)
     bad = np.flatnonzero(is_bad)
-    reasons = pa.array(list(faults)).take(np.argmax([mask[bad] for mask in faults.values()], axis=0))
     text = [
         f"{row_ids[row]}, {column_ids[column]}: {sheet.unreadable.get((row, column), f'{value:g}')}"
         for row, column, value in zip(*(part[bad].tolist() for part in cells), strict=True)
     ]
     lines = np.concatenate(sheet.lines)[cells.rows[bad]]
-    bad_cells = rejected_rows(lines, reasons, pa.array(text, pa.string()), ids[0].take(bad))
-    rejected = pa.concat_tables([*sheet.rejected, bad_cells]).sort_by("line")
-    if sheet.n_malformed:
-        check_rejected(pa.concat_tables(sheet.rejected), len(sheet.keys))
-    check_rejected(rejected, len(rows) + sheet.n_malformed, "cells")
-    return Part(facts, compacted(rows.filter(~is_bad)), rejected)
+    bad_cells = rejected_rows(lines, first_reasons(faults, bad), pa.array(text, pa.string()), ids[0].take(bad))
+    check_rejected(sheet.rejected, len(sheet.keys))
+    check_rejected(bad_cells, len(rows), "cells")
+    return Part(facts, compacted(rows.filter(~is_bad)), pa.concat_tables([sheet.rejected, bad_cells]).sort_by("line"))
 
 
 class _Sheet:
@@ -98,14 +89,13 @@ class _Sheet:
 
     def __init__(self, candidates: list[int], key: int | None, time: int | None, reader: RatingReader) -> None:
         self._candidates, self._key, self._time, self._reader = np.array(candidates), key, time, reader
-        self.cells = [_Cells(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+        self.cells = [Cells(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
         self.keys: list[str | None] = []
         self.lines: list[Positions] = [np.empty(0, np.int64)]
         self.times: list[pa.Array] = []
         self.unreadable: dict[tuple[int, int], str] = {}
         self.skipped: set[int] = set()
-        self.rejected = [NO_REJECTS]
-        self.n_malformed = 0
+        self.rejected = NO_REJECTS
 
     def add(self, chunk: Chunk) -> None:
         n_rows, first_row = len(chunk.lines), len(self.keys)
@@ -119,7 +109,7 @@ class _Sheet:
             cells = pa.concat_arrays([chunk.columns[position] for position in alike])
             values = self._reader.read(cells)
             filled = np.flatnonzero(~np.isnan(values))
-            found = _Cells(filled % n_rows + first_row, alike[filled // n_rows], values[filled])
+            found = Cells(filled % n_rows + first_row, alike[filled // n_rows], values[filled])
             self.cells.append(found)
             bad = np.isinf(found.values)
             has_numbers[found.rows[~bad] - first_row] = True
@@ -130,13 +120,9 @@ class _Sheet:
             rows = np.flatnonzero(~has_numbers)
             lines = zip((rows + first_row).tolist(), chunk.text(rows).to_pylist(), strict=True)
             self.skipped.update(row for row, text in lines if is_decoration(text))
-        for reason, mask in chunk.faults.items():
-            rows = np.flatnonzero(mask)
-            self.skipped.update((rows + first_row).tolist())
-            self.n_malformed += len(rows)
-            self.rejected.append(
-                rejected_rows(chunk.lines[rows], [reason] * len(rows), chunk.text(rows), pa.nulls(len(rows)))
-            )
+        malformed = np.flatnonzero(chunk.is_malformed())
+        self.skipped.update((malformed + first_row).tolist())
+        self.rejected = pa.concat_tables([self.rejected, malformed_rows(chunk, malformed)])
 
 
 def _are_totals(keys: list[str | None]) -> Mask:
@@ -149,69 +135,8 @@ def _are_totals(keys: list[str | None]) -> Mask:
     return is_total
 
 
-def _only(cells: _Cells, chosen: Mask | Positions) -> _Cells:
-    return _Cells(cells.rows[chosen], cells.columns[chosen], cells.values[chosen])
-
-
 def _coded(ids: list[str | None], positions: Positions) -> pa.DictionaryArray:
     return as_ids(pa.array(ids, pa.string())).take(positions)
-
-
-def _candidates(columns: Columns, key: int | None) -> list[int]:
-    """The columns that their headers do not rule out."""
-    header = columns.grid.header
-    free = [position for position in columns.free if position != key]
-    in_grid = [position for position in free if grid_question(header[position])]
-    # Titles can end in brackets too, but only a form repeats the words before them.
-    if max(Counter(header[position].partition("[")[0] for position in in_grid).values(), default=0) > 1:
-        return in_grid
-    if columns.grid.has_header:
-        first_rated = next((position for position in free if columns.could_be_ratings(position)), 0)
-        first_summary = next((position for position in free if is_summary(header[position])), len(header))
-        free = [
-            position
-            for position in free
-            if header[position]
-            and not (is_measure(header[position]) or (position > first_summary and is_statistic(header[position])))
-            and (columns.numbers(position) or not (is_description(header[position]) or is_name(header[position])))
-            and not (position <= first_rated and is_row_number(header[position]))
-            and not columns.is_time(position)
-        ]
-    if not free:
-        raise RecommenderError("none of its columns holds ratings.")
-    return free
-
-
-def _rating_columns(cells: _Cells, candidates: list[int], n_rows: int) -> list[int]:
-    """The candidates that hold ratings, judged by all their cells."""
-    is_number = np.isfinite(cells.values)
-    n_numbers, n_words = (
-        np.bincount(cells.columns[mask], minlength=candidates[-1] + 1) for mask in (is_number, ~is_number)
-    )
-    kept = [position for position in candidates if n_numbers[position] >= n_words[position]]
-    if not kept:
-        raise RecommenderError("none of its columns holds numbers. Write each answer as a number, as in '4 - good'.")
-    numbers = _only(cells, is_number & np.isin(cells.columns, kept) & ~np.isin(cells.values, CODES))
-    highest = np.full(candidates[-1] + 1, -np.inf)
-    np.maximum.at(highest, numbers.columns, np.abs(numbers.values))
-    for edge in (0, -1):  # an age, a count or an average stands before or after the ratings, and is seldom empty
-        while len(kept) > 2 and n_numbers[kept[edge]] >= 0.8 * n_rows:
-            others = [position for position in kept if position != kept[edge] and highest[position] >= 0]
-            own = _only(numbers, numbers.columns == kept[edge])
-            if not others or not len(own.values):
-                break
-            is_far = np.median(np.abs(own.values)) > 2.5 * max(np.sort(highest[others])[len(others) // 2], 2)
-            if not is_far and not _is_average(own, _only(numbers, np.isin(numbers.columns, others))):
-                break
-            kept.pop(edge)
-    return kept
-
-
-def _is_average(own: _Cells, others: _Cells) -> bool:
-    size = max(own.rows.max(), others.rows.max()) + 1
-    totals, counts = np.bincount(others.rows, others.values, size), np.bincount(others.rows, minlength=size)
-    means = totals[own.rows] / np.maximum(counts[own.rows], 1)
-    return len(means) > 2 and bool((np.abs(means - own.values) < 0.051).all() and (own.values * 2 % 1).any())
 
 
 def _row_names(keys: list[str | None], is_row: Mask, layout: Wide) -> list[str | None]:
@@ -259,13 +184,10 @@ def _facts(columns: Columns, layout: Wide, kept: list[int]) -> Facts:
     grid = columns.grid
     across = "item" if layout.rows_are == "user" else "user"
     named_by = "numbered from 1" if layout.key is None else f"named by {grid.label(layout.key)}"
-    used = {*kept, layout.key, columns.given.get("time")}
-    unused = [position for position in range(grid.width) if position not in used]
-    unused = [position for position in unused if grid.header[position] or any(grid.samples[position])]
     key_option = "" if layout.key is None else f" --{across}-col {layout.key + 1}"
     return Facts(
         reading=f"{grid.form}; one {layout.rows_are} a row, {named_by}, and {counted(len(kept), across)} across",
         swap=f"--layout {across}s-in-rows{key_option}",
-        notes=[*grid.notes, *([f"left out {columns.listing(unused)}"] if unused else [])],
+        notes=columns.notes([*kept, layout.key, columns.given.get("time")]),
         is_numbered=layout.key is None and layout.rows_are == "user",
     )

@@ -18,7 +18,7 @@ import pyarrow as pa
 from recommender.errors import RecommenderError
 from recommender.frames import TIME
 from recommender.readers.engine import connect
-from recommender.readers.part import REJECTED, ROWS, Facts, Part
+from recommender.readers.part import REJECTED, ROWS, Facts, Part, coded
 from recommender.sql import statement
 
 Result = TypeVar("Result")
@@ -47,6 +47,7 @@ class Mirror:
 
     def _open(self) -> None:
         self._connection = self._open_files.enter_context(connect(str(self._path.absolute())))
+        self._connection.execute("set memory_limit = '512MB'")  # or it would keep a copy of every row that passes
         self._connection.execute(statement("staging/store_tables"))
         stored = self._connection.sql("select signature from settings").fetchall()
         if self._signature and not stored:
@@ -111,6 +112,8 @@ class Mirror:
 
     def add(self, sources: dict[str, list[Part]]) -> None:
         """Stores all of them or, if interrupted, none."""
+        if not sources:
+            return
         [(last_id,)] = self._connection.sql("select coalesce(max(part_id), 0) from parts").fetchall()
         tables: dict[str, list[pa.Table]] = {name: [] for name in _DATA_TABLES}
         keyed = [(key, part) for key, parts in sources.items() for part in parts]
@@ -159,13 +162,8 @@ def _encoded(rows: pa.Table) -> Iterator[tuple[str, pa.Table]]:
 
 def _decoded(rows: pa.Table, ids: pa.Table) -> pa.Table:
     n_users = len(ids) - ids["is_item"].combine_chunks().true_count
-    columns = [
-        pa.chunked_array([pa.DictionaryArray.from_arrays(chunk, text, safe=False) for chunk in codes.chunks])
-        for codes, text in (
-            (rows[0], ids["id"][:n_users].combine_chunks()),
-            (rows[1], ids["id"][n_users:].combine_chunks()),
-        )
-    ]
+    users, items = ids["id"][:n_users].combine_chunks(), ids["id"][n_users:].combine_chunks()
+    columns = [coded(rows[0].chunks, users), coded(rows[1].chunks, items)]
     return pa.table(
         [*columns, rows[2], *(times.cast(TIME) for times in rows.columns[3:])], ROWS.names[: rows.num_columns]
     )

@@ -62,6 +62,20 @@ def test_sheets(read, name):
         ("0,1,10,4\n1,1,20,2\n2,2,10,5\n3,2,20,1\n", NUMBERED + " 2/20=1"),
         ("userId,10,20\n1,4,2\n2,5,\n", NUMBERED),
         (",10,20\n1,4,2\n2,5,\n", NUMBERED),
+        ("1.0,10.0,4\n1.0,20.0,2\n2.0,10.0,5\n", NUMBERED),
+        ("1.0,1,4\n1,1,2\n", "1.0/1=4 1/1=2"),
+        (",User 1,User 2\nUp,4,5\n", "User 1/Up=4 User 2/Up=5"),
+        ("Up,Heat,Jaws,Name,ID\n4,2,,Ann,1\n5,,,Bo,2\n", THREE),
+        ("Respondent,Email,Name,Up,Heat\n1,a@b.c,Ann,4,2\n2,d@e.f,Bo,5,\n", THREE),
+        (
+            "Timestamp,Why?,Up,Heat,Jaws\n1/2/24,for fun,4,2,\n1/3/24,no idea why,5,,1\n",
+            "1/Up=4 1/Heat=2 2/Up=5 2/Jaws=1",
+        ),
+        ("Timestamp,Up,Heat\n1/2/24,4,2\n1/3/24,5,1\n", "1/Up=4 1/Heat=2 2/Up=5 2/Heat=1"),
+        ("movieId,10,20\nuserId,,\n1,4,2\n2,5,\n", NUMBERED),
+        ("from,to,value\n1,2,4\n1,3,5\n2,3,1\n", "1/2=4 1/3=5 2/3=1"),
+        ("user,item,score [1-5],time [s]\n1,2,3,1700000000\n", "1/2=3"),
+        ("name,asins,reviews.username,reviews.rating\nReader,B01,kim,4\n", "kim/B01=4"),
         ("guest,Time,4\nBo,Up,5\n", "guest/Time=4 Bo/Up=5"),
         ("Ann,Up,4\n", "Ann/Up=4"),
         ("user,item,liked\nAnn,Up,TRUE\nBo,Up,FALSE\n", "Ann/Up=1 Bo/Up=0"),
@@ -86,6 +100,8 @@ def test_tables_that_could_be_mistaken(read, content, expected):
         ("user,hotel,service,value for money\nAnn,Ritz,4,3\nBo,Ritz,2,5\n", "--rating-col"),
         ("7,1001,2,350,4,2011-01-01\n7,1002,3,351,5,2011-01-02\n", "--rating-col"),
         ("movieId,imdbId,tmdbId\n1,0114709,862\n2,0113497,8844\n", "--rating-col"),
+        ("review_id,author,book_id,rating\nr1,kim,5,4\nr2,kim,6,3\n", "--user-col"),
+        ("5,3,2,1\n4,2,2,1\n1,1,3,5\n", "--layout"),
         ("title,genre,rating\nUp,Family,4\nHeat,Crime,2\n", "--user-col"),
         ("p,q,r,rating\na,b,c,4\nd,e,f,2\n", "--user-col"),
         ("p,q,r\n1,1,4\n1,2,2\n2,1,5\n3,2,1\n", "--layout"),
@@ -109,6 +125,7 @@ def test_options_settle_it(read):
     assert read("p,q,r,s\nUp,x,4,Ann\n", user_col="s", item_col=1, rating_col="R") == "Ann/Up=4"
     assert read("p,q,r\n1,1,4\n1,2,2\n2,1,5\n", layout="long") == "1/1=4 1/2=2 2/1=5"
     assert read(",Ann,Bo\nUp,4,5\n", layout="items-in-rows") == "Ann/Up=4 Bo/Up=5"
+    assert read("name,Up,Heat\nAnn,yes,no\n", layout="users-in-rows") == "Ann/Up=1 Ann/Heat=0"
     assert read("name,Up,Heat,Mood\nAnn,4,2,3\n", ignore_col="mood") == "Ann/Up=4 Ann/Heat=2"
     assert read("name,Up,Heat\nAnn,4,2\nBo,5,dunno\n", missing="Dunno") == THREE
 

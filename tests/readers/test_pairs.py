@@ -33,6 +33,7 @@ def test_no_pair_is_dropped(save):
         "Up,4\nHeat,2\n",
         "Film,Me\nUp,4\nHeat,2\n",
         "Up,Heat\n4,2\n",
+        "Up,Stars,Jaws,Heat\n4,,,2\n",
         "user,item,rating\nme,Up,4\nme,Heat,2\n",
         "Date,Name,Year,Site URI,Rating\n2024-01-02,Up,2009,http://a,4\n2024-01-03,Heat,1995,http://b,2\n",
         "Your Rating,Date Rated,Title,Title Type,Site Rating\n4,1/2/24,Up,movie,8.3\n2,1/3/24,Heat,movie,8.3\n",

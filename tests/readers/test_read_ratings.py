@@ -91,6 +91,13 @@ def test_a_pivoted_frame():
     )
 
 
+def test_a_frame_keeps_its_own_row_numbers():
+    assert read_ratings(pd.DataFrame({"Up": [4, 2], "Heat": [1, None]}, index=[7, 9])).users.text.to_pylist() == [
+        "7",
+        "9",
+    ]
+
+
 def test_files_are_judged_together(save, tmp_path):
     save("", "1.csv")
     save("user,item,rating\n", "2.csv")

@@ -1,7 +1,8 @@
 import pytest
 
 from recommender.errors import RecommenderError
-from recommender.readers.sources import find_sources, input_files
+from recommender.readers.inputs import input_files
+from recommender.readers.sources import find_sources
 
 CLUTTER = [".hidden.csv", "~$a.xlsx", "c.csv.part", "d.csv.crdownload", "README.txt", "_SUCCESS"]
 WAREHOUSE = ["warehouse/runs/1/ratings.parquet", "warehouse/history/runs.parquet", "warehouse/store.duckdb"]
@@ -24,6 +25,12 @@ def test_the_test_file_and_the_items_are_not_sources(save, tmp_path):
     )
     with pytest.raises(RecommenderError, match="both a source and the --test file"):
         input_files([test], test, [])
+
+
+def test_a_file_of_items_that_holds_ratings_too_stays_a_source(save, tmp_path):
+    files = [save("user,item,genre,rating\nAnn,Up,Family,4\n", name) for name in ("a.csv", "b.csv")]
+    assert input_files([tmp_path], attributes=files[:1]) == (files, [])
+    assert input_files([tmp_path], exclusions=files[:1]) == (files[1:], [])
 
 
 def test_a_missing_file_gets_a_suggestion(save, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from recommender.errors import RecommenderError
 from recommender.readers.options import ReadOptions
-from recommender.warehouse import store
+from recommender.warehouse import store, syncing
 
 
 @pytest.fixture
@@ -44,14 +44,15 @@ def test_only_new_files_are_read(ingest, folder, monkeypatch):
     assert second.sources["sha256"][2].as_py() == hashlib.sha256(b"Cy,Up,3\n").hexdigest()
 
 
-def test_the_store_gives_back_what_a_fresh_read_gives(ingest, folder):
+def test_the_store_gives_back_what_a_fresh_read_gives(ingest, folder, monkeypatch):
     (folder / "c.csv").write_text(
         "".join(f"{n % 977},{n},{n % 5 + 1},02/03/2024\n" for n in range(300_000)) + "x,y,z,\n"
     )
     (folder / "d.csv").write_text("Ann,Up,1,03/25/2024\n")
     (folder / "e.csv").write_text("")
-    first, second = ingest(), ingest()
-    assert (first.n_read, second.n_read) == (5, 0)
+    first = ingest()
+    monkeypatch.delattr(syncing, "read_file")
+    second = ingest()
     assert first.ratings.to_table() == second.ratings.to_table()
     assert (first.rejected, first.sources, first.summary) == (second.rejected, second.sources, second.summary)
     assert first.rejected.select([0, 1]).to_pylist() == [{"path": str(folder / "c.csv"), "line": 300_001}]
@@ -79,9 +80,9 @@ def test_a_file_that_changes_while_it_is_read_is_not_taken(ingest, folder, monke
             file.write("Cy,Up,3\n")
         return original(path, *arguments, **keywords)
 
-    original = store.read_file
+    original = syncing.read_file
     with monkeypatch.context() as patch, pytest.raises(RecommenderError, match=r"a\.csv: it changed while"):
-        patch.setattr(store, "read_file", grow_then_read)
+        patch.setattr(syncing, "read_file", grow_then_read)
         ingest()
     assert len(ingest().ratings) == 5
 

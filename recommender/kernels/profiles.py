@@ -7,7 +7,7 @@ import numpy as np
 
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets
 from recommender.kernels.compiler import inlined, kernel
-from recommender.kernels.similarity import Rows
+from recommender.kernels.sweep import Rows
 
 
 @kernel

@@ -13,8 +13,8 @@ import numpy as np
 
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Mask, Offsets
 from recommender.kernels.compiler import inlined, kernel
-from recommender.kernels.holdout import threshold
 from recommender.kernels.simd import LANES, load, prefetch, splat, store
+from recommender.kernels.sweep import Rows
 
 COSINE, CO_RATED_COSINE, PEARSON, MSD, JACCARD, WEIGHTED_SLOPE, SLOPE = range(7)
 MOST_AT_ONCE = LANES // 2
@@ -34,14 +34,6 @@ _TERMS = {
     WEIGHTED_SLOPE: (_ONE, _GAP),
     SLOPE: (_ONE, _GAP),
 }
-
-
-class Rows(NamedTuple):
-    """A compressed sparse matrix, as kernels take it."""
-
-    indptr: Offsets
-    indices: Indices
-    values: Floats32
 
 
 class Measure(NamedTuple):
@@ -76,6 +68,12 @@ def weight_of(key: np.int64) -> np.float32:
     return np.int32(key >> 32).view(np.float32)
 
 
+@inlined
+def with_row(key: np.int64, row: int) -> np.int64:
+    """The same weight, for another row."""
+    return (key | _INDEX) - np.int64(row)
+
+
 @kernel
 def compare_rows(
     targets: Indices,
@@ -83,98 +81,98 @@ def compare_rows(
     own_sizes: Floats,
     columns: Rows,
     sizes: Floats,
+    limits: Indices,
     skip_self: bool,
     measure: Measure,
     table: Floats32,
     width: int,
     floor: float,
-    most: int,
     scratch: tuple[Floats32, Mask, Array],
     out: tuple[Offsets, Offsets, Floats32],
 ) -> int:
-    """Compare `own`'s target rows with the rows of the matrix that `columns` holds by column, until `out` is full.
+    """Compare `own`'s target rows with the first `limits[target]` rows of the matrix that `columns` holds by column.
 
-    Returns how many targets are done. `out` is (indptr, keys, extras): each target's `most` strongest weights above
-    `floor`, in no order. An extra is the count of shared columns or, for a slope, the mean of a − b.
+    Returns how many targets were done when `out` filled up. `out` is (indptr, keys, extras): each target's weights
+    above `floor`, in no order. An extra is the count of shared columns or, for a slope, the mean of a − b.
     `scratch` is a vector of sums, a flag and an index for each row and one more; the first two start and end as zeros.
     """
+    own_indptr, own_columns, own_values = own
+    column_indptr, rows, values = columns
     sums, seen, touched = scratch
     indptr, keys, extras = out
-    n_rows, at_once = len(sizes), LANES // width
+    at_once = LANES // width
     cursors = np.empty(MOST_AT_ONCE, np.int64)
     lanes = np.empty(2 * LANES, np.float32)  # for each lane, whether its target has this column; then its value
     done = filled = 0
-    while done < len(targets) and done + at_once < len(indptr) and filled + at_once * n_rows <= len(keys):
-        n_targets = min(at_once, len(targets) - done)
+    while done < len(targets) and done + at_once < len(indptr) and filled + at_once * len(sizes) <= len(keys):
+        n_targets, limit = min(at_once, len(targets) - done), 0
         for place in range(n_targets):
-            cursors[place] = own.indptr[targets[done + place]]
+            cursors[place], limit = own_indptr[targets[done + place]], max(limit, limits[targets[done + place]])
         n_touched = visits = 0
-        while True:
+        while True:  # over the targets' columns, merged in ascending order
             column = _INDEX
             for place in range(n_targets):
-                if cursors[place] < own.indptr[targets[done + place] + 1]:
-                    column = min(column, own.indices[cursors[place]])
+                if cursors[place] < own_indptr[targets[done + place] + 1]:
+                    column = min(column, own_columns[cursors[place]])
             if column == _INDEX:
                 break
-            store(lanes, 0, splat(np.float32(0)))
-            store(lanes, LANES, splat(np.float32(0)))
+            store(lanes, 0, splat(0))
+            store(lanes, LANES, splat(0))
             for place in range(n_targets):
                 cursor = cursors[place]
-                if cursor < own.indptr[targets[done + place] + 1] and own.indices[cursor] == column:
+                if cursor < own_indptr[targets[done + place] + 1] and own_columns[cursor] == column:
                     cursors[place] += 1
-                    ahead = columns.indptr[own.indices[min(cursor + 1, len(own.indices) - 1)]]
+                    ahead = column_indptr[own_columns[min(cursor + 1, len(own_columns) - 1)]]
                     for offset in range(ahead, ahead + _PREFETCHED, 2 * LANES):
-                        prefetch(columns.indices, offset)
-                        prefetch(columns.values, offset)
+                        prefetch(rows, offset)
+                        prefetch(values, offset)
                     for lane in range(place * width, (place + 1) * width):
-                        lanes[lane], lanes[LANES + lane] = 1, own.values[cursor]
+                        lanes[lane], lanes[LANES + lane] = 1, own_values[cursor]
             has, a = load(lanes, 0), load(lanes, LANES)
             constant = has * load(table, 0) + a * (load(table, LANES) + a * load(table, 2 * LANES))
             linear = has * load(table, 3 * LANES) + a * load(table, 4 * LANES)
             square = has * load(table, 6 * LANES)
-            start, stop = np.uint64(columns.indptr[column]), np.uint64(columns.indptr[column + 1])
-            for slot in range(start, stop):
-                at, b = np.int64(columns.indices[slot]) * LANES, splat(columns.values[slot])
+            stop = start = column_indptr[column]
+            end = column_indptr[column + 1]
+            while stop + 4 <= end and rows[np.uint64(stop + 3)] < limit:  # fewer tests in the loop that takes the time
+                for step in range(4):
+                    at, b = np.int64(rows[np.uint64(stop + step)]) * LANES, splat(values[np.uint64(stop + step)])
+                    store(sums, at, load(sums, at) + (constant + b * (linear + b * square)))
+                stop += 4
+            while stop < end and rows[np.uint64(stop)] < limit:
+                at, b = np.int64(rows[np.uint64(stop)]) * LANES, splat(values[np.uint64(stop)])
                 store(sums, at, load(sums, at) + (constant + b * (linear + b * square)))
-            visits += columns.indptr[column + 1] - columns.indptr[column]
-            if visits < n_rows:  # beyond that, it is quicker to look at every row
+                stop += 1
+            visits += stop - start
+            if visits < limit:  # beyond that, it is quicker to look at every row
                 for slot in range(start, stop):
-                    row = np.uint32(columns.indices[slot])
-                    touched[n_touched] = row
-                    n_touched += not seen[row]
-                    seen[row] = True
-        if visits >= n_rows:
-            n_touched = n_rows
-            for every in range(n_rows):
+                    touched[n_touched] = rows[slot]
+                    n_touched += not seen[rows[slot]]
+                    seen[rows[slot]] = True
+        if visits >= limit:
+            n_touched = limit
+            for every in range(limit):
                 touched[every] = every
         for place in range(n_targets):
             target, first = targets[done], filled
             if skip_self:
                 sums[target, place * width] = 0
-            own_size, mine = own_sizes[target], sums.ravel()[place * width :]
+            own_size, own_limit, mine = own_sizes[target], limits[target], sums.ravel()[place * width :]
             for visit in range(n_touched):
-                row = touched[visit]
+                row, entry = touched[visit], np.uint64(first + visit)
                 at = np.int64(row) * LANES
                 found = mine[at], mine[at + 1], mine[at + 2], mine[at + 3], mine[at + 4], mine[at + 5]
-                weight, extra = _measured(measure, found, own_size, sizes[row])
-                keys[np.uint64(first + visit)] = np.int64(np.float32(weight).view(np.int32)) << 32 | _INDEX - np.int64(
-                    row
-                )
-                extras[np.uint64(first + visit)] = extra
-            for entry in range(np.uint64(first), np.uint64(first + n_touched)):
-                key = keys[entry]
-                keys[np.uint64(filled)], extras[np.uint64(filled)] = key, extras[entry]
+                weight, extras[entry] = _measured(measure, found, own_size, sizes[row])
+                bits = np.float32(weight if row < own_limit else np.nan).view(np.int32)
+                keys[entry] = with_row(np.int64(bits) << 32, row)
+            for candidate in range(np.uint64(first), np.uint64(first + n_touched)):
+                key = keys[candidate]
+                keys[np.uint64(filled)], extras[np.uint64(filled)] = key, extras[candidate]
                 filled += 1 if weight_of(key) > floor else 0
-            if filled - first > most:
-                cut, last, filled = threshold(keys[first:filled], most), filled, first
-                for entry in range(np.uint64(first), np.uint64(last)):
-                    if keys[entry] >= cut:
-                        keys[filled], extras[filled] = keys[entry], extras[entry]
-                        filled += 1
             done += 1
             indptr[done] = filled
         for visit in range(n_touched):
-            store(sums, np.int64(touched[visit]) * LANES, splat(np.float32(0)))
+            store(sums, np.int64(touched[visit]) * LANES, splat(0))
             seen[touched[visit]] = False
     return done
 

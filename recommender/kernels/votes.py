@@ -8,7 +8,8 @@ import numpy as np
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets
 from recommender.kernels.compiler import kernel
 from recommender.kernels.holdout import threshold
-from recommender.kernels.similarity import Rows, row_of, weight_of
+from recommender.kernels.similarity import row_of, weight_of
+from recommender.kernels.sweep import Rows
 
 
 @kernel
@@ -27,6 +28,7 @@ def vote_on_pairs(
     A pair with no vote keeps its value in `out`. The first of `scratch`, a key for each row, is zero before and after.
     """
     indptr, keys, gaps = found
+    column_indptr, rows, values = by_column
     pair_indptr, order, columns = asked
     key_of, gap_of, voters, slots = scratch
     for place in range(len(targets)):
@@ -35,8 +37,8 @@ def vote_on_pairs(
         for position in range(pair_indptr[targets[place]], pair_indptr[targets[place] + 1]):
             column = columns[order[position]]
             n_voters = np.uint64(0)
-            for slot in range(np.uint64(by_column.indptr[column]), np.uint64(by_column.indptr[column + 1])):
-                key = key_of[np.uint32(by_column.indices[slot])]
+            for slot in range(np.uint64(column_indptr[column]), np.uint64(column_indptr[column + 1])):
+                key = key_of[np.uint32(rows[slot])]
                 voters[n_voters], slots[n_voters] = key, slot
                 n_voters += np.uint64(key > 0)
             if np.int64(n_voters) > k:
@@ -48,7 +50,7 @@ def vote_on_pairs(
             total = weights = 0.0
             for voter in range(n_voters):
                 weight = np.float64(weight_of(voters[voter]))
-                total += weight * (by_column.values[np.uint32(slots[voter])] + gap_of[row_of(voters[voter])])
+                total += weight * (values[np.uint32(slots[voter])] + gap_of[row_of(voters[voter])])
                 weights += weight
             if n_voters:
                 out[order[position]] = total / (weights + damping)
@@ -71,6 +73,7 @@ def vote_on_columns(
     Walking the neighbours in that order, and counting each column's votes, spares every cell a selection of its own.
     """
     indptr, keys, gaps = found
+    row_indptr, row_columns, values = by_row
     tally = np.empty((len(columns), 4), np.float32)  # the total, the weights and the votes still wanted
     for place in range(len(places)):
         for each in range(len(columns)):
@@ -79,10 +82,10 @@ def vote_on_columns(
         for entry in range(indptr[place], indptr[place + 1]):
             row, weight, gap = row_of(keys[entry]), weight_of(keys[entry]), gaps[entry]
             n_votes = np.float32(0)
-            for slot in range(np.uint64(by_row.indptr[row]), np.uint64(by_row.indptr[row + 1])):
-                column = np.uint32(by_row.indices[slot])
+            for slot in range(np.uint64(row_indptr[row]), np.uint64(row_indptr[row + 1])):
+                column = np.uint32(row_columns[slot])
                 counts = np.fmin(tally[column, 2], np.float32(1))  # 0 or 1: a branch here would be unpredictable
-                tally[column, 0] += counts * weight * (by_row.values[slot] + gap)
+                tally[column, 0] += counts * weight * (values[slot] + gap)
                 tally[column, 1] += counts * weight
                 tally[column, 2] -= counts
                 n_votes += counts

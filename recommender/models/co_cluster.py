@@ -82,7 +82,7 @@ class CoCluster(AdditiveModel[CoClusterSettings]):
         """The residuals, and a one for each rating."""
         history = self.history
         residuals = self._levels().residuals(history, self.train.spread)
-        return _matrix(history, residuals), _matrix(history, np.ones(len(history)))
+        return _matrix(history, residuals), history.by_user.pattern(history.n_items).astype(np.float64)
 
     def _fit_offsets(self, totals: Floats, counts: Floats) -> None:
         if self.settings.plain:  # a pair of groups with no rating has the overall mean

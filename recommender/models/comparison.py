@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 
 from recommender.ids import UNKNOWN
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets
+from recommender.kernels.shortlists import Shortlists, offer_pairs
 from recommender.kernels.simd import LANES
-from recommender.kernels.similarity import MOST_AT_ONCE, Measure, Rows, coefficients, compare_rows, unpack
-from recommender.kernels.sweep import blank_vectors
+from recommender.kernels.similarity import MOST_AT_ONCE, Measure, coefficients, compare_rows, unpack
+from recommender.kernels.sorting import gather, group
+from recommender.kernels.sweep import Rows, blank_vectors
 from recommender.kernels.threads import over_rows
 from recommender.models.base import Neighbors
 
@@ -48,11 +51,10 @@ class Comparison:
     columns: Rows
     sizes: Floats
     same_rows: bool  # then a row is not its own neighbour
+    limits: Indices | None = None  # how many of the other rows each own row is compared with: by default, all
 
-    def each(
-        self, targets: Indices, consume: Callable[[Iterator[Batch]], None], most: int = ALL, floor: float = 0.0
-    ) -> None:
-        """Give each thread's `consume` its batches, of the `most` strongest weights above `floor`.
+    def each(self, targets: Indices, consume: Callable[[Iterator[Batch]], None], floor: float = 0.0) -> None:
+        """Give each thread's `consume` its batches, of the weights above `floor`.
 
         A target with too few values to have a neighbour is in no batch.
         """
@@ -62,25 +64,31 @@ class Comparison:
         if len(order):
             column_length = 1 + len(self.columns.indices) // (len(self.columns.indptr) - 1)
             work = np.append(0, counts[order].cumsum() * column_length)
-            over_rows(lambda a, b: consume(self._batches(targets[order[a:b]], most, floor)), work)
+            over_rows(lambda a, b: consume(self._batches(targets[order[a:b]], floor)), work)
 
     def strongest(self, n: int) -> Neighbors:
-        """Every row's `n` most similar rows, among those with a positive similarity."""
-        shape = len(self.own_sizes), min(n, len(self.sizes))
-        keys, common = np.zeros(shape, np.int64), np.zeros(shape, np.int32)
+        """Every row's `n` most similar rows, among those with a positive similarity.
+
+        Similarity is symmetric, so each row is compared only with the shorter ones, which halves the work.
+        """
+        n_rows = len(self.sizes)
+        row_at = np.argsort(np.diff(self.own.indptr), kind="stable").astype(np.int32)
+        columns = transposed(self.own, row_at, len(self.columns.indptr) - 1)
+        places = np.argsort(row_at).astype(np.int32)
+        one_way = replace(self, columns=columns, sizes=self.sizes[row_at], same_rows=False, limits=places)
+        lists, lock = Shortlists.empty(n_rows, min(n, n_rows)), Lock()
 
         def keep(batches: Iterator[Batch]) -> None:
             for batch in batches:
-                lengths = np.diff(batch.indptr)
-                places = np.arange(len(batch.keys)) - np.repeat(batch.indptr[:-1], lengths)
-                cells = np.repeat(batch.targets, lengths), places
-                keys[cells], common[cells] = batch.keys, batch.extras
+                with lock:
+                    offer_pairs(*batch, row_at, lists)
 
-        self.each(np.arange(shape[0], dtype=np.int32), keep, most=n)
-        order = np.argsort(-keys, axis=1)
-        neighbors, similarity = unpack(np.take_along_axis(keys, order, axis=1))
+        one_way.each(row_at[::-1].copy(), keep)
+        order = np.argsort(-lists.keys, axis=1)[:, : min(n, n_rows)]
+        neighbors, similarity = unpack(np.take_along_axis(lists.keys, order, axis=1))
         neighbors[similarity == 0] = UNKNOWN
-        return Neighbors(neighbors, np.minimum(similarity, 1), np.take_along_axis(common, order, axis=1))
+        common = np.take_along_axis(lists.extras, order, axis=1).astype(np.int32)
+        return Neighbors(neighbors, np.minimum(similarity, 1), common)
 
     def matrix(self) -> Floats:
         """Every similarity, negative ones too; NaN where there is none. It takes 8 bytes for each pair of rows."""
@@ -95,15 +103,27 @@ class Comparison:
         precisely.each(np.arange(len(dense), dtype=np.int32), keep, floor=-np.inf)
         return dense
 
-    def _batches(self, targets: Indices, most: int, floor: float) -> Iterator[Batch]:
+    def _batches(self, targets: Indices, floor: float) -> Iterator[Batch]:
         n_rows = len(self.sizes)
         scratch = blank_vectors(n_rows + 1, LANES - 1), np.zeros(n_rows, np.bool_), np.empty(n_rows + 1, np.uint32)
         room = _BATCH_ENTRIES + MOST_AT_ONCE * n_rows
         out = np.zeros(_BATCH_TARGETS + 1, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
-        matrices = self.own, self.own_sizes, self.columns, self.sizes, self.same_rows
+        limits = np.full(len(self.own_sizes), n_rows, np.int32) if self.limits is None else self.limits
+        matrices = self.own, self.own_sizes, self.columns, self.sizes, limits, self.same_rows
         table, width = coefficients(self.measure.kind)
         while len(targets):
-            done = compare_rows(targets, *matrices, self.measure, table, width, floor, most, scratch, out)
+            done = compare_rows(targets, *matrices, self.measure, table, width, floor, scratch, out)
             indptr = out[0][: done + 1]
             yield Batch(targets[:done], indptr, out[1][: indptr[-1]], out[2][: indptr[-1]])
             targets = targets[done:]
+
+
+def transposed(matrix: Rows, chosen: Indices, n_columns: int) -> Rows:
+    """The `chosen` rows alone, held by column, and numbered by their place in `chosen`."""
+    indptr, columns, values = matrix
+    starts, lengths = indptr[chosen], indptr[chosen + 1] - indptr[chosen]
+    slots = np.repeat((starts + lengths - lengths.cumsum()).astype(np.int32), lengths)
+    slots += np.arange(len(slots), dtype=np.int32)
+    by_column, order = group(gather(columns, slots), n_columns)
+    places = np.repeat(np.arange(len(chosen), dtype=np.int32), lengths)
+    return Rows(by_column, gather(places, order), gather(gather(values, slots), order))

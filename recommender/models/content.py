@@ -7,13 +7,12 @@ from typing import Self
 import numpy as np
 from pydantic import Field
 from scipy import sparse
-from scipy.sparse.linalg import lsqr
 
 from recommender.ids import UNKNOWN
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets
 from recommender.kernels.profiles import fit_profiles, match_profiles
-from recommender.kernels.similarity import Rows
 from recommender.kernels.sorting import group
+from recommender.kernels.sweep import Rows
 from recommender.kernels.threads import over_rows
 from recommender.models.base import FitContext, Predictor
 from recommender.models.baseline import Baseline
@@ -82,6 +81,8 @@ class Content(Predictor[ContentSettings]):
 
     def _from_attributes(self, baseline: Baseline) -> Floats:
         """A damped bias is a share of the item's own mean residual. This is the rest, as its attributes predict it."""
+        from scipy.sparse.linalg import lsqr  # slow to import, and every run loads every model's settings
+
         counts, spread = self.train.item_counts, self.train.spread
         share = counts / np.maximum(counts + baseline.item_damping, 1)
         roots = np.sqrt(share)

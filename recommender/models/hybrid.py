@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, field_validator
-from scipy.optimize import nnls
 
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets
 from recommender.models.base import FitContext, Model, Predictor, Validation, or_zero
@@ -40,12 +39,15 @@ class Hybrid(Predictor[HybridSettings]):
 
     name = "hybrid"
     Settings = HybridSettings
-    scores_by_item = True  # as item_knn needs; the other parts do not mind
     weights: Floats  # by knot and part
 
     @classmethod
     def part_names(cls, settings: HybridSettings) -> tuple[str, ...]:
         return settings.models
+
+    @property
+    def scores_by_item(self) -> bool:
+        return any(part.scores_by_item for part in self.parts.values())
 
     def fit(self, context: FitContext) -> None:
         if isinstance(context.previous, Hybrid):
@@ -104,6 +106,8 @@ def _nearness(counts: Offsets) -> Any:
 
 def _best_mix(moments: Floats) -> Floats:
     """The w ≥ 0 with Σ w = 1 that minimizes w' × moments × w. Asking for a sum near 1 finds its direction exactly."""
+    from scipy.optimize import nnls  # slow to import, and every run loads every model's settings
+
     root = np.linalg.cholesky(moments / np.trace(moments)).T
     found: Floats = nnls(np.vstack([root, np.ones(len(root))]), np.append(np.zeros(len(root)), 1))[0]
     return found / float(found.sum())

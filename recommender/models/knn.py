@@ -8,7 +8,8 @@ from pydantic import Field
 
 from recommender.kernels import similarity as kinds
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices
-from recommender.kernels.similarity import Measure, Rows
+from recommender.kernels.similarity import Measure
+from recommender.kernels.sweep import Rows
 from recommender.models.base import Neighbors
 from recommender.models.comparison import ALL, Comparison
 from recommender.models.levels import Levels, means, power_of_two_unit
@@ -125,10 +126,11 @@ class _KNN(Neighborhood[KNNSettings]):
     @cached_property
     def _own_rows(self) -> tuple[Rows, Floats]:
         matrix = self.matrices(self.history)[0]
-        rows = arranged(matrix, self._compared)
+        values = matrix.arrange(self._compared)
+        rows = Rows(matrix.indptr, matrix.indices, values)
         if _KINDS[self.settings.similarity] != kinds.COSINE:
             return rows, matrix.counts.astype(np.float64)
-        lengths = np.sqrt(matrix.sums(np.square(rows.values)))
+        lengths = np.sqrt(matrix.sums(np.square(values)))
         return rows, 1 / np.where(lengths > 0, lengths, np.nan)
 
 
@@ -144,7 +146,6 @@ class ItemKNN(_KNN):
 
     name = "item_knn"
     rows_are = "items"
-    scores_by_item = True
 
 
 class UserKNN(_KNN):

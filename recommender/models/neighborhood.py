@@ -12,12 +12,13 @@ import numpy as np
 
 from recommender.ids import UNKNOWN
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Offsets
-from recommender.kernels.similarity import MOST_AT_ONCE, Rows
-from recommender.kernels.sorting import gather, group
+from recommender.kernels.similarity import MOST_AT_ONCE
+from recommender.kernels.sorting import group
+from recommender.kernels.sweep import Rows
 from recommender.kernels.threads import in_parallel, over_range
 from recommender.kernels.votes import vote_on_columns, vote_on_pairs
 from recommender.models.base import FitContext, Predictor, S
-from recommender.models.comparison import Batch, Comparison
+from recommender.models.comparison import Batch, Comparison, transposed
 from recommender.ratings import Ratings, Shape, Sparse
 
 Side = Literal["users", "items"]
@@ -65,6 +66,10 @@ class Neighborhood(Predictor[S]):
         self._original = original.trained
 
     @property
+    def scores_by_item(self) -> bool:
+        return self.rows_are == "items"
+
+    @property
     def trained(self) -> Self:
         """This model as it was before any fold-in."""
         return self._original or self
@@ -96,7 +101,7 @@ class Neighborhood(Predictor[S]):
         # Long columns have all their votes early in the walk, so they walk apart from the short ones.
         by_length = np.argsort(np.diff(self._voters.indptr)[columns], kind="stable")
         tiers = np.array_split(by_length, min(_MOST_TIERS, 1 + len(columns) // _SMALLEST_TIER))
-        walks = in_parallel(lambda tier: (_transposed(self._voters, columns[tier], len(comparison.sizes)), tier), tiers)
+        walks = in_parallel(lambda tier: (transposed(self._voters, columns[tier], len(comparison.sizes)), tier), tiers)
         averages = np.full((len(rows), len(columns)), np.nan, np.float32)
 
         def vote(batches: Iterator[Batch]) -> None:
@@ -156,13 +161,3 @@ def arranged(matrix: Sparse, per_rating: Floats32) -> Rows:
 
 def _neighbors(batch: Batch, voting: Voting) -> tuple[Array, Array, Floats32]:
     return batch.indptr, batch.keys, batch.extras if voting.with_gaps else np.zeros_like(batch.extras)
-
-
-def _transposed(by_column: Rows, columns: Indices, n_rows: int) -> Rows:
-    """Those columns alone, by row, numbered by their place in `columns`."""
-    starts = by_column.indptr[columns]
-    lengths = by_column.indptr[columns + 1] - starts
-    slots = (np.repeat(starts + lengths - lengths.cumsum(), lengths) + np.arange(lengths.sum())).astype(np.int32)
-    indptr, order = group(gather(by_column.indices, slots), n_rows)
-    places = np.repeat(np.arange(len(columns), dtype=np.int32), lengths)
-    return Rows(indptr, gather(places, order), gather(by_column.values, gather(slots, order)))

@@ -19,18 +19,19 @@ from recommender.models.alternating import (
 from recommender.models.base import FitContext
 
 _IMMOVABLE = 1e30  # as a damping, it holds a bias at zero
-_EVEN_SQUARE = 0.16  # in spreads: with biases, how much of the mean the even vectors make up
+_EVEN_SQUARE = 0.4  # in spreads: with biases, how much of the mean the even vectors make up
 
 
 class NMFSettings(AlternatingSettings):
     factors: int = Field(16, ge=1, le=2048, description="Length of each user's and item's vector.")
     epochs: int = Field(20, ge=1, le=100_000, description="Sweeps over all users and all items.")
+    penalty: float = Field(1.7, ge=0, description="Pull of the factors toward an even vector, relative to the noise.")
     biased: bool = Field(True, description="Add a constant and biases. False gives the textbook R ≈ PQ.")
     restarts: int = Field(1, ge=1, le=1_000, description="Fits from different starts, of which the closest is kept.")
 
 
 class NMF(Alternating[NMFSettings]):
-    """`als` with every factor held at zero or above (Lee and Seung 1999; Zhang et al. 2006). Only rated cells count.
+    """`als`'s loss with s_k = 0 and no factor below zero (Lee and Seung 1999). Only rated cells count.
 
     Unless `biased`, a prediction is p_u · q_i alone, plus the lowest rating where that is negative. The penalty pulls
     toward an even vector that predicts the mean rating: pulled toward zero, every little-known item would be predicted

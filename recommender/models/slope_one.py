@@ -35,7 +35,6 @@ class SlopeOne(Neighborhood[SlopeOneSettings]):
     name = "slope_one"
     Settings = SlopeOneSettings
     rows_are = "items"
-    scores_by_item = True
 
     @classmethod
     def part_names(cls, settings: SlopeOneSettings) -> tuple[str, ...]:

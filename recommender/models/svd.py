@@ -22,7 +22,7 @@ _MOST_BANDS = 32
 class SVDSettings(AlternatingSettings):
     epochs: int = Field(20, ge=1, le=100_000, description="Passes over all the ratings.")
     penalty: float = Field(1.4, ge=0, description="Pull of the factors toward zero, relative to the noise.")
-    learning_rate: float = Field(0.06, gt=0, le=1, description="Size of the first steps. It falls steadily to zero.")
+    learning_rate: float = Field(0.05, gt=0, le=1, description="Size of the first steps. It falls steadily to zero.")
 
 
 class SVD(Alternating[SVDSettings]):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MOST_RATINGS = 2**31 - 1  # positions are 32-bit
 NO_TIME = np.iinfo(np.int64).min  # sorts before every real time
+_PIECE = 1 << 16  # values at a time, where a copy of all of them would be slow
 _TIME = pa.timestamp("us", "UTC")
 
 
@@ -155,7 +156,18 @@ class Ratings:
     @cached_property
     def scale(self) -> tuple[float, float]:
         """The declared scale, or else the lowest and highest of these ratings."""
-        return self.declared_scale or (float(self.values.min()), float(self.values.max()))
+        return self.declared_scale or self.extremes
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        return float(self.values.min()), float(self.values.max())
+
+    @cached_property
+    def median(self) -> float:
+        # Ratings take few values, so a sample's median is nearly always right, and checking it beats sorting.
+        guess = float(np.median(self.values[:: len(self) // _PIECE + 1]))
+        is_right = 2 * max(np.count_nonzero(self.values < guess), np.count_nonzero(self.values > guess)) < len(self)
+        return guess if is_right else float(np.median(self.values))
 
     @cached_property
     def mean(self) -> float:
@@ -164,7 +176,10 @@ class Ratings:
     @cached_property
     def spread(self) -> float:
         """The unit for penalties and step sizes: the standard deviation, or 1 where all ratings are equal."""
-        return float(self.values.std()) if self.values.min() < self.values.max() else 1.0
+        if self.extremes[0] == self.extremes[1]:
+            return 1.0
+        pieces = (self.values[start : start + _PIECE] - self.mean for start in range(0, len(self), _PIECE))
+        return float(np.sqrt(sum(np.square(piece).sum() for piece in pieces) / len(self)))
 
     @cached_property
     def by_user(self) -> Sparse:

@@ -27,6 +27,14 @@ def test_a_repeated_pair_keeps_its_latest_rating(rows):
     ]
 
 
+@given(rows)
+def test_the_median_and_spread_are_numpys(rows):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("recommender.ratings._PIECE", 4)
+        ratings = Ratings.from_rows(table(rows))
+        assert (ratings.median, ratings.spread) == pytest.approx((np.median(ratings.values), ratings.values.std() or 1))
+
+
 def test_many_rows_in_pieces_match_pandas():
     random = np.random.default_rng(0)
     frame = pd.DataFrame({key: random.integers(0, 900, 450_000).astype(str) for key in ("user_id", "item_id")})

@@ -76,7 +76,7 @@ class Trainer:
 
     @cached_property
     def liked(self) -> float:
-        return float(np.median(self.train.values)) if self.recipe.liked is None else self.recipe.liked
+        return self.train.median if self.recipe.liked is None else self.recipe.liked
 
     def fit(self, name: str, progress: Progress | None = None) -> Model[Any]:
         with self._locks[name]:

@@ -6,6 +6,7 @@ No result may depend on which thread takes which job.
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -38,7 +39,7 @@ def thread_count() -> int:
 
 @cache
 def _pool(size: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(size, "recommender", initializer=lambda: setattr(_worker, "busy", True))
+    return ThreadPoolExecutor(size, "recommender")
 
 
 os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool but not its threads
@@ -46,10 +47,36 @@ os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the po
 
 def in_parallel(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """`function` of each job, in the jobs' order. Inside another parallel job it runs on that job's thread."""
-    jobs = list(jobs)
-    if len(jobs) < 2 or thread_count() == 1 or getattr(_worker, "busy", False):
-        return [function(job) for job in jobs]
-    return list(_pool(thread_count()).map(function, jobs))
+    waiting, n_threads = deque(enumerate(jobs)), thread_count()
+    if len(waiting) < 2 or n_threads == 1 or getattr(_worker, "busy", False):
+        return [function(job) for _, job in waiting]
+    results: dict[int, Result] = {}
+
+    def work() -> None:
+        _worker.busy = True
+        try:
+            while job := _next_of(waiting):
+                results[job[0]] = function(job[1])
+        finally:
+            waiting.clear()  # after a failure or Ctrl-C, the other threads stop too
+            _worker.busy = False
+
+    # The caller works too, and each thread helps itself: a hand-over per job would cost more than a small job.
+    helpers = [_pool(n_threads - 1).submit(work) for _ in range(min(n_threads, len(waiting)) - 1)]
+    try:
+        work()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[number] for number in range(len(results))]
+
+
+def _next_of(waiting: deque[Job]) -> Job | None:
+    try:
+        return waiting.popleft()
+    except IndexError:  # testing first would race with the other threads
+        return None
 
 
 def over_rows(function: Callable[[int, int], Result], work: Array) -> list[Result]:

@@ -1,5 +1,6 @@
 """The last stages: check the outputs, ask the gate, write the report, and publish."""
 
+import gc
 import json
 import platform
 from dataclasses import asdict
@@ -9,24 +10,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from recommender.evaluation.leaderboard import Choice
-from recommender.pipeline.inputs import Inputs
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import Run
 from recommender.pipeline.steps import Stage
 from recommender.warehouse import gate
 from recommender.warehouse.catalog import write_catalog
 from recommender.warehouse.checks import check_outputs
-from recommender.warehouse.history import Figures
 from recommender.warehouse.layout import FORMAT_VERSION, RUN_FILE
-from recommender.warehouse.tables import arrow_schema, table_path, write_table
+from recommender.warehouse.tables import table_path, write_table
 
 LIBRARIES = ("recommender", "duckdb", "numba", "numpy", "pandas", "prefect", "pyarrow", "scipy")
 
 
-def check(run: Run, data: Inputs, choice: Choice) -> str | None:
+def check(run: Run) -> str | None:
     """Fail on a broken output. Otherwise give the gate's reason to hold the run back, if it has one."""
+    gc.collect()  # the fitted models refer to each other, and hold most of the memory
     check_outputs(run.folder)
-    run.attempt.figures = _figures(run, data, choice)
     objections = " ".join(gate.objections(run.attempt, run.writer.history.current(), run.settings.gate))
     if objections and run.force:
         run.note(f"Forced past the gate. {objections}")
@@ -34,53 +33,30 @@ def check(run: Run, data: Inputs, choice: Choice) -> str | None:
     return objections or None
 
 
-def report(run: Run, data: Inputs, choice: Choice, held: str | None, stages: list[Stage]) -> str:
+def report(run: Run, choice: Choice, held: str | None, stages: list[Stage]) -> str:
     from recommender.report.build import write_report  # the charts' library is slow to load
 
     _write_stages(run, stages)
     history = pq.ParquetFile(table_path(run.warehouse.history_folder, "rmse_history")).read()
-    lines = {"summary": data.summary, "notes": run.notes, "verdict": choice.verdict}
+    lines = {"summary": run.summary, "notes": run.notes, "verdict": choice.verdict}
     return write_report(run.folder, run_id=run.attempt.run_id, history=history, held=held, **lines)
 
 
-def publish(run: Run, data: Inputs, choice: Choice, held: str | None, markdown: str, stages: list[Stage]) -> Outcome:
+def publish(run: Run, choice: Choice, held: str | None, markdown: str, stages: list[Stage]) -> Outcome:
     _write_stages(run, stages)
     write_catalog(run.folder, run.final_folder)
-    (run.folder / RUN_FILE).write_text(json.dumps(_manifest(run, data, held), indent=2), encoding="utf-8")
+    (run.folder / RUN_FILE).write_text(json.dumps(_manifest(run, held), indent=2), encoding="utf-8")
     run.writer.publish(run.attempt, run.folder, held)
     run.writer.prune(run.settings.keep)
     chosen = f"Predicted ratings come from {choice.predictor}, and lists from {choice.ranker}."
     return Outcome(run.attempt.run_id, run.final_folder, held, verdict=[chosen, *choice.verdict], report=markdown)
 
 
-def _figures(run: Run, data: Inputs, choice: Choice) -> Figures:
-    leaderboard = pq.ParquetFile(table_path(run.folder, "rmse_report"))
-    remembered = [name for name in arrow_schema("rmse_history").names if name in leaderboard.schema_arrow.names]
-    models = leaderboard.read(remembered).to_pylist()
-    ratings = data.ratings
-    return Figures(
-        n_ratings=len(ratings),
-        n_users=ratings.n_users,
-        n_items=ratings.n_items,
-        mean_rating=ratings.mean,
-        rating_spread=ratings.spread,
-        # As seen, not as declared: an export that turns to another scale may still fit inside --scale.
-        lowest_rating=float(ratings.values.min()),
-        highest_rating=float(ratings.values.max()),
-        predictor=choice.predictor,
-        ranker=choice.ranker,
-        test_rmse=next((row["test_rmse"] for row in models if row["chosen"]), None),
-        gain=choice.gain,
-        gain_error=choice.gain_error,
-        models=models,
-    )
-
-
 def _write_stages(run: Run, stages: list[Stage]) -> None:
     write_table(run.folder, "stages", pa.Table.from_pylist([stage._asdict() for stage in stages]))
 
 
-def _manifest(run: Run, data: Inputs, held: str | None) -> dict[str, object]:
+def _manifest(run: Run, held: str | None) -> dict[str, object]:
     assert run.attempt.figures
     return {
         "format_version": FORMAT_VERSION,
@@ -89,7 +65,7 @@ def _manifest(run: Run, data: Inputs, held: str | None) -> dict[str, object]:
         "held": held,
         "seed": run.settings.seed,
         "settings": run.settings.model_dump(mode="json"),
-        "sources": data.sources.select(["path", "sha256", "role"]).to_pylist(),
+        "sources": pq.ParquetFile(table_path(run.folder, "sources")).read(["path", "sha256", "role"]).to_pylist(),
         "versions": {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}},
         "figures": asdict(run.attempt.figures),
         "files": sorted(path.relative_to(run.folder).as_posix() for path in run.folder.rglob("*")),

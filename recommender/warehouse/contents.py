@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.evaluation.trainer import Recipe, Trainer
+from recommender.ids import Ids
 from recommender.kernels.arrays import Floats, Floats32, Offsets
 from recommender.models.additive import Terms
-from recommender.ratings import Ratings
+from recommender.ratings import NO_TIME, Ratings
 from recommender.scoring.recommender import Recommender
 from recommender.warehouse.listings import item_table, user_table
 from recommender.warehouse.tables import GROUP_ROWS, write_table
@@ -27,7 +28,23 @@ def write_data_tables(
             run_folder, "excluded_pairs", distinct.sort_by([("user_id", "ascending"), ("item_id", "ascending")])
         )
     starts = range(0, len(ratings), GROUP_ROWS)
-    write_table(run_folder, "ratings", (ratings.to_table(start, start + GROUP_ROWS) for start in starts))
+    # Each row group repeats its whole dictionary, which only a small catalogue can afford.
+    coded = ["user_id", "item_id"] if ratings.n_items <= GROUP_ROWS // 4 else ["user_id"]
+    write_table(run_folder, "ratings", (_coded_group(ratings, start) for start in starts), coded)
+
+
+def _coded_group(ratings: Ratings, start: int) -> pa.Table:
+    """One row group of ratings, with no id spelt out. Sorted by user, it needs only a short run of the users' ids."""
+    span = slice(start, start + GROUP_ROWS)
+    users, times = ratings.user_index[span], None if ratings.times is None else ratings.times[span]
+    return pa.table(
+        {
+            "user_id": Ids(ratings.users.text[users[0] : users[-1] + 1]).coded(users - users[0]),
+            "item_id": ratings.items.coded(ratings.item_index[span]),
+            "rating": ratings.values[span],
+            "rated_at": pa.nulls(len(users)) if times is None else pa.array(times, mask=times == NO_TIME),
+        }
+    )
 
 
 def write_macro_tables(run_folder: Path, recommender: Recommender, allowed_items: pa.Array | None, top: int) -> None:

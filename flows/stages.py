@@ -34,6 +34,7 @@ def run_stages(run: Run, steps: Steps) -> Outcome:
     shards = steps.run("save models", scoring.save_models, run, data, experiment, choice)
     steps.each("score", scoring.score, shards, progress=True)
     steps.run("write tables", scoring.write_tables, run, data, experiment, choice, shards)
-    held = steps.run("check", finishing.check, run, data, choice)
-    report = steps.run("report", finishing.report, run, data, choice, held, steps.stages)
-    return steps.run("publish", finishing.publish, run, data, choice, held, report, steps.stages)
+    del data, experiment  # most of the memory; the rest works from the files
+    held = steps.run("check", finishing.check, run)
+    report = steps.run("report", finishing.report, run, choice, held, steps.stages)
+    return steps.run("publish", finishing.publish, run, choice, held, report, steps.stages)

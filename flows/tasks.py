@@ -2,9 +2,10 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
+from functools import partial
 from typing import Any, cast
 from uuid import UUID
 
@@ -46,12 +47,12 @@ def name_flow_run(name: str) -> None:
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
-def _step(name: str, job: Any, watch: Any = None) -> Any:
-    return measured(name, job, watch)
+def _step(work: Callable[[], None]) -> None:
+    work()
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
-def _step_on_worker(name: str, job: Any) -> Any:
+def _step_on_worker(name: str, job: Job[object]) -> Stage:
     with logs_to_prefect():
         return measured(name, job)[1]
 
@@ -63,8 +64,10 @@ class PrefectSteps(Steps):
 
     def execute(self, name: str, job: Job[Result]) -> tuple[Result, Stage]:
         self._show(name)
-        result: tuple[Result, Stage] = _named(_step, name)(name, job, lambda fraction: self._show(name, fraction))
-        return result
+        # Passed by the side: Prefect would keep a task's argument and result, gigabytes here, until the flow ends.
+        jobs, results = [job], []
+        _named(_step, name)(lambda: results.append(measured(name, jobs.pop(), partial(self._show, name))))
+        return results.pop()
 
     def spread(self, jobs: dict[str, Job[object]]) -> None:
         if self._cluster is None:

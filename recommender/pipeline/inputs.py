@@ -25,8 +25,6 @@ class Inputs:
     test: Ratings | None
     allowed_items: pa.Array | None
     excluded_pairs: pa.Table | None
-    sources: pa.Table
-    summary: list[str]
 
 
 def ingest(run: Run) -> Inputs:
@@ -46,7 +44,8 @@ def ingest(run: Run) -> Inputs:
     )
     sources = pa.concat_tables([ingested.sources.cast(exclusion_files.schema), exclusion_files])
     changes.record_inputs(run, sources)
-    log.info("%s", "\n".join(ingested.summary))
+    run.summary = ingested.summary
+    log.info("%s", "\n".join(run.summary))
     write_table(run.folder, "sources", sources)
     write_table(run.folder, "rejected_rows", ingested.rejected)
 
@@ -61,4 +60,4 @@ def ingest(run: Run) -> Inputs:
         )
     pairs = excluded_pairs(ingested.ratings, exclusions.pairs)
     pairs = pairs.filter(pc.invert(pc.is_in(pairs["user_id"], exclusions.users)))  # of those, nothing may be published
-    return Inputs(ingested.ratings, ingested.test, allowed.ids, pairs or None, sources, ingested.summary)
+    return Inputs(ingested.ratings, ingested.test, allowed.ids, pairs or None)

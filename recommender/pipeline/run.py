@@ -25,6 +25,7 @@ class Run:
     writer: Writer
     attempt: Attempt
     background: Executor
+    summary: list[str] = field(default_factory=list)  # how the sources were read
     notes: list[str] = field(default_factory=list)
     pending: list[Future[Any]] = field(default_factory=list)
 

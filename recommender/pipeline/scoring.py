@@ -11,6 +11,7 @@ import pyarrow as pa
 from recommender.evaluation.experiment import Experiment
 from recommender.evaluation.leaderboard import Choice
 from recommender.kernels.threads import thread_count
+from recommender.pipeline.figures import figures_of
 from recommender.pipeline.inputs import Inputs
 from recommender.pipeline.run import Run
 from recommender.pipeline.steps import Progress
@@ -85,6 +86,7 @@ def write_tables(run: Run, data: Inputs, experiment: Experiment, choice: Choice,
     for write in writes:
         write.result()
     write_missing_tables(run.folder)
+    run.attempt.figures = figures_of(run.folder, data.ratings, choice)
 
 
 def _lists(shards: list[Shard]) -> Iterator[pa.Table]:

@@ -157,7 +157,9 @@ def _text_grid(start: bytes, blocks: Iterator[bytes], encoding: str | None) -> G
     if is_json(first):
         return json_grid(chain([first], decoded))
     grid = delimited_grid(whole_lines(chain([first], decoded)))
-    if text.encoding not in (None, "utf_8"):
+    if text.encoding == "cp1252" and encoding is None:
+        grid.form += ", in Windows-1252 (if letters look wrong, pass --encoding)"
+    elif text.encoding not in (None, "utf_8"):
         grid.form += f", in {text.encoding.replace('_', '-')}"
     return grid
 

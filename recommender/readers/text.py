@@ -1,6 +1,7 @@
 """Bytes of text as blocks of UTF-8 whose lines end in a line feed."""
 
 import codecs
+import math
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
@@ -56,10 +57,15 @@ def _with_line_feeds(block: bytes) -> bytes:
 def _encoding_of(block: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    if (match := from_bytes(block, cp_isolation=_CANDIDATES, preemptive_behaviour=False).best()) is None:
+    # Every byte must be valid in the encoding, but only one is judged for how natural it looks: tables look unnatural,
+    # and that judgement refuses "£3" and garbles "Åsa".
+    match = from_bytes(
+        block, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_CANDIDATES, preemptive_behaviour=False
+    ).best()
+    if match is None:
         raise RecommenderError(
             "it is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its encoding, "
-            "as in --encoding cp1251 or --encoding shift_jis."
+            "as in --encoding shift_jis or --encoding latin-1."
         )
     return match.encoding
 

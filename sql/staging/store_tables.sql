@@ -12,7 +12,7 @@ create table if not exists ids (part_id integer, is_item boolean, id varchar);
 
 -- One row for each rating, in the order of its source. Compressing would take half as long as parsing did.
 create table if not exists tidy_rows (
-    part_id integer using compression uncompressed,
+    part_id integer,
     user_code integer using compression uncompressed,
     item_code integer using compression uncompressed,
     rating double using compression uncompressed,

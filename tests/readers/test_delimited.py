@@ -53,7 +53,7 @@ def test_one_bad_row_in_a_hundred_is_kept_aside_and_two_stop_the_run(collect, re
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
-@pytest.mark.parametrize("name", ["Zoë", "Ü", "São João", "Œuvre “x” – 5€", "Þórð"])
+@pytest.mark.parametrize("name", ["Zoë", "Ü", "São João", "Œuvre “x” – 5€", "Þórð", "Åsa Ñandú", "™", "£3 Çà ÉTÉ"])
 def test_accents_survive(read, encoding, name):
     assert read(f"user,item,rating\n{name},Up,4\n".encode(encoding)) == f"{name}/Up=4"
 
@@ -63,7 +63,8 @@ def test_an_accent_far_into_the_file(read, monkeypatch):
     assert read(("a,b,1\n" * 200 + "Zoë,b,2\n").encode("latin-1")).endswith("Zoë/b=2")
 
 
-def test_other_encodings_are_named_by_the_user(read, refusal):
-    content = "user,item,rating\nИван,Брат,5\nОльга,Ирония судьбы,4\n".encode("cp1251")
-    assert "--encoding" in refusal(content)
-    assert read(content, encoding="cp1251").startswith("Иван/Брат=5")
+def test_other_encodings_are_named_by_the_user(collect, read, refusal):
+    assert "--encoding" in refusal("user,item,rating\n田中,千と千尋,5\n".encode("shift_jis"))
+    content = "user,item,rating\nИван,Брат,5\n".encode("cp1251")
+    assert "--encoding" in collect(content).forms()[0]
+    assert read(content, encoding="cp1251") == "Иван/Брат=5"

@@ -49,7 +49,8 @@ def publish(run: Run, choice: Choice, held: str | None, markdown: str, stages: l
     run.writer.publish(run.attempt, run.folder, held)
     run.writer.prune(run.settings.keep)
     chosen = f"Predicted ratings come from {choice.predictor}, and lists from {choice.ranker}."
-    return Outcome(run.attempt.run_id, run.final_folder, held, verdict=[chosen, *choice.verdict], report=markdown)
+    verdict = [chosen, *choice.verdict, *run.notes]
+    return Outcome(run.attempt.run_id, run.final_folder, held, verdict=verdict, report=markdown)
 
 
 def _write_stages(run: Run, stages: list[Stage]) -> None:

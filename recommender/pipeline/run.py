@@ -48,7 +48,7 @@ class Run:
         return self.warehouse.runs_folder / self.attempt.run_id
 
     def note(self, text: str) -> None:
-        """Something that the user should know, for the log and the report."""
+        """Something that the user should know, for the log, the closing summary and the report."""
         self.notes.append(text)
         log.warning("%s", text)
 

@@ -1,8 +1,9 @@
+import inspect
 import subprocess
 import sys
 
 import pytest
-from recommender.flows.cli import COMMANDS, main
+from recommender.flows.cli import COMMANDS, build_app, main
 
 HEAVY = {"prefect", "numba", "pandas", "scipy", "matplotlib"}
 
@@ -21,7 +22,8 @@ def test_short_commands_load_no_heavy_library(tmp_path):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help_and_takes_a_warehouse(command, capsys):
     assert main([command, "--help"]) == 0
-    assert "--warehouse" in capsys.readouterr().out
+    assert f"Usage: recommender {command}" in capsys.readouterr().out
+    assert "warehouse" in inspect.signature(build_app()[command].default_command).parameters
 
 
 @pytest.mark.parametrize(

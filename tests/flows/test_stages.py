@@ -205,5 +205,5 @@ def test_the_published_model_does_not_learn_from_the_test_file(warehouse, source
 @pytest.mark.parametrize("rows", ["a,x,4\n", "a,x,1\na,y,1\nb,x,1\n", "a,x,0\na,y,-2.5\nb,x,3\nb,y,1\n"])
 def test_tiny_data_runs_with_the_default_models(warehouse, tmp_path, plain_run, query, rows):
     (tmp_path / "tiny.csv").write_text("user,item,rating\n" + rows)
-    plain_run(warehouse, tmp_path / "tiny.csv", models=None)
+    assert "too small to split" in " ".join(plain_run(warehouse, tmp_path / "tiny.csv", models=None).verdict)
     assert query(warehouse, "select count(*) from ratings") == [(rows.count("\n"),)]

@@ -8,16 +8,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic import Field
 
 from recommender.errors import RecommenderError, unknown_name
 from recommender.evaluation.metrics import prediction_errors, rmse
 from recommender.evaluation.trainer import Recipe, Trainer
 from recommender.evaluation.tuning import grid
+from recommender.frames import as_ids, cell_text
 from recommender.models.additive import AdditiveModel
 from recommender.models.base import Model, Predictor
 from recommender.models.registry import MODELS, model_class
+from recommender.models.saving import with_parts
+from recommender.models.settings import ModelSettings, checked
 from recommender.ratings import Ratings
 from recommender.readers.options import ReadOptions
 from recommender.scoring.intervals import calibrated_edges
@@ -25,6 +30,12 @@ from recommender.scoring.recommender import Recommender
 from recommender.scoring.similar import neighbor_table
 
 File = str | Path
+OneOrMany = Iterable[Any] | str | float
+
+
+class _FitOptions(ModelSettings):
+    seed: int = Field(ge=0, lt=2**32)
+    liked: float | None
 
 
 class Estimator:
@@ -37,7 +48,8 @@ class Estimator:
     name: ClassVar[str]
 
     def __init__(self, **settings: Any) -> None:
-        parts = {name: value for name, value in settings.items() if name in MODELS and isinstance(value, dict)}
+        others = MODELS.keys() - {self.name}
+        parts = {name: value for name, value in settings.items() if name in others and isinstance(value, dict)}
         own = {name: value for name, value in settings.items() if name not in parts}
         self._given = settings
         self._grids = {
@@ -51,11 +63,12 @@ class Estimator:
 
     def fit(self, ratings: Ratings | pd.DataFrame, *, seed: int = 0, liked: float | None = None) -> Self:
         """Learn from `ratings`. `liked` is the lowest rating that counts as liked: by default, the median."""
-        recipe = Recipe(self._grids, seed, liked)
+        options = checked(_FitOptions, {"seed": seed, "liked": liked})
+        recipe = Recipe(self._grids, options.seed, options.liked)
         recipe.waves([self.name])  # refuses a model that is built from itself
-        self._trainer = Trainer(_as_ratings(ratings), recipe)
-        self._trainer.fit(self.name)
-        self._fitted = None
+        trainer = Trainer(_as_ratings(ratings), recipe)
+        trainer.fit(self.name)
+        self._trainer, self._fitted = trainer, None
         return self
 
     @property
@@ -86,18 +99,18 @@ class Estimator:
 
     def rmse(self, ratings: Ratings | pd.DataFrame) -> float:
         """The root mean squared error of the predictions of `ratings`."""
-        return rmse(prediction_errors(self._predicting(False), _as_ratings(ratings)))
+        if not len(ratings := _as_ratings(ratings)):
+            raise RecommenderError("There are no ratings to measure the error on.")
+        return rmse(prediction_errors(self._predicting(False), ratings))
 
-    def recommend(
-        self, users: Iterable[Any] | str | int | None = None, n: int = 10, *, among: Iterable[Any] | None = None
-    ) -> pd.DataFrame:
+    def recommend(self, users: OneOrMany | None = None, n: int = 10, *, among: OneOrMany | None = None) -> pd.DataFrame:
         """The best `n` unrated items (of those in `among`) for each user, or for all.
 
         The columns are user_id, rank, item_id, score, predicted (from a predictor) and cold.
         """
         recommender = self._recommender
-        asked = recommender.ratings.users.text if users is None else [users] if isinstance(users, str | int) else users
-        lists = recommender.recommend(asked, n, allowed_items=among, intervals=False)
+        asked = recommender.ratings.users.text if users is None else _ids(users)
+        lists = recommender.recommend(asked, n, allowed_items=None if among is None else _ids(among), intervals=False)
         return _frame(lists if isinstance(self._model, Predictor) else lists.drop_columns("predicted"))
 
     def similar_items(self, n: int = 10) -> pd.DataFrame:
@@ -126,8 +139,9 @@ class Estimator:
         return _frame(pa.table({f"{side[:-1]}_id": ids.text, "bias": bias, **columns}))
 
     def save(self, folder: File) -> None:
-        """Write the fitted model as plain arrays, with its ratings. `recommender.load` reads it."""
-        self._recommender.save(Path(folder))
+        """Write the fitted model as plain arrays, with its ratings and intervals. `recommender.load` reads it."""
+        fitted = self._predicting(intervals=True) if isinstance(self._model, Predictor) else self._recommender
+        fitted.save(Path(folder))
 
     @property
     def _model(self) -> Model[Any]:
@@ -177,7 +191,9 @@ def estimator_class(name: str) -> type[Estimator]:
 def load(folder: File) -> Estimator:
     """A model that `save` wrote."""
     fitted = Recommender.load(Path(folder))
-    estimator = estimator_class(fitted.ranker.name)(**dict(fitted.ranker.settings))
+    parts = with_parts(*fitted.ranker.parts.values()).items()
+    changed = {name: given for name, part in parts if (given := part.settings.model_dump(exclude_defaults=True))}
+    estimator = estimator_class(fitted.ranker.name)(**dict(fitted.ranker.settings), **changed)
     estimator._fitted = fitted
     return estimator
 
@@ -186,6 +202,15 @@ def _as_ratings(ratings: Ratings | pd.DataFrame) -> Ratings:
     if not isinstance(ratings, Ratings | pd.DataFrame):
         raise RecommenderError(f"Expected Ratings or a DataFrame, not {type(ratings).__name__}. See read_ratings.")
     return ratings if isinstance(ratings, Ratings) else Ratings.from_frame(ratings)
+
+
+def _ids(given: OneOrMany) -> pa.Array:
+    """One id or many, as the text that the same values in a DataFrame become."""
+    if isinstance(given, pa.Array | pa.ChunkedArray):
+        given = given.to_pylist()
+    many = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    texts = [cell_text(one.item() if isinstance(one, np.generic) else one) for one in many]
+    return as_ids(pa.array(texts, pa.string())).dictionary_decode()
 
 
 def _frame(table: pa.Table) -> pd.DataFrame:

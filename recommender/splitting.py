@@ -69,6 +69,8 @@ def splits(ratings: Ratings, method: str, *, test_size: float, n_folds: int, see
 
 def given_split(ratings: Ratings, test: Ratings) -> Split:
     """Train is `ratings` without the pairs that `test` also has: `ratings` itself, where they share none."""
+    if not len(test):
+        raise RecommenderError("The test file has no ratings.")
     users, items = test.indices_in(ratings)
     known = (users != UNKNOWN) & (items != UNKNOWN)
     shared = np.isin(_pair_keys(ratings.user_index, ratings.item_index), _pair_keys(users[known], items[known]))

@@ -10,17 +10,16 @@ from recommender.kernels.arrays import Array
 
 
 def save_arrays(folder: Path, arrays: Mapping[str, Array | pa.Table | None]) -> None:
-    """One file for each entry that is not None: NAME.npy or NAME.arrow."""
+    """One file for each entry that is not None: NAME.npy or NAME.arrow. An entry that is None loses its old file."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, value in arrays.items():
-        if value is None:
-            continue
-        path = folder / f"{name}.{'npy' if isinstance(value, np.ndarray) else 'arrow'}"
-        path.unlink(missing_ok=True)  # truncating it would crash whoever has it mapped
+        array_file, table_file = folder / f"{name}.npy", folder / f"{name}.arrow"
+        for old in (array_file, table_file):
+            old.unlink(missing_ok=True)  # truncating it would crash whoever has it mapped
         if isinstance(value, np.ndarray):
-            np.save(path, value, allow_pickle=False)
-        else:
-            with pa.ipc.new_file(str(path), value.schema) as writer:
+            np.save(array_file, value, allow_pickle=False)
+        elif value is not None:
+            with pa.ipc.new_file(str(table_file), value.schema) as writer:
                 writer.write_table(value)
 
 

@@ -16,6 +16,7 @@ from recommender.models.alternating import (
 )
 from recommender.models.averaging import principal_axes, weighted_gram
 from recommender.models.base import FitContext
+from recommender.models.settings import MOST_PENALTY
 
 _START_SIZE = 0.1
 _FIRST_NOISE, _LEAST_NOISE = 0.5, 0.1
@@ -24,7 +25,9 @@ _REFIT_SHARE = 0.3
 
 
 class ALSSettings(AlternatingSettings):
-    penalty: float = Field(1.7, ge=0, description="Pull of the factors toward zero, relative to the noise.")
+    penalty: float = Field(
+        1.7, ge=0, le=MOST_PENALTY, description="Pull of the factors toward zero, relative to the noise."
+    )
 
 
 class ALS(Alternating[ALSSettings]):

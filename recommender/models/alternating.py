@@ -9,7 +9,7 @@ from recommender.kernels.arrays import Array, Floats, Floats32, Offsets
 from recommender.kernels.sweep import Penalty, Rows, blank_vectors, sweep
 from recommender.models.additive import AdditiveModel
 from recommender.models.baseline import Baseline
-from recommender.models.settings import ModelSettings
+from recommender.models.settings import MOST_PENALTY, ModelSettings
 from recommender.ratings import Ratings, Shape, Sparse
 
 FOLD_IN_PASSES = 50
@@ -19,7 +19,7 @@ _IMAGINARY_RATINGS = 40
 class AlternatingSettings(ModelSettings):
     factors: int = Field(32, ge=1, le=2048, description="Length of each user's and item's vector.")
     epochs: int = Field(10, ge=1, le=100_000, description="Sweeps over all users and all items.")
-    penalty: float = Field(1.5, ge=0, description="Pull on the factors, relative to the noise.")
+    penalty: float = Field(1.5, ge=0, le=MOST_PENALTY, description="Pull on the factors, relative to the noise.")
 
 
 A = TypeVar("A", bound=AlternatingSettings)

@@ -9,7 +9,7 @@ from recommender.kernels.arrays import Floats, Offsets
 from recommender.kernels.biases import fit_user_biases
 from recommender.models.additive import AdditiveModel
 from recommender.models.base import FitContext
-from recommender.models.settings import ModelSettings
+from recommender.models.settings import MOST_PENALTY, ModelSettings
 
 _FIRST_DAMPING = 5.0
 _DAMPING_RANGE = (1.0, 10_000.0)
@@ -30,8 +30,12 @@ class Mean(AdditiveModel[ModelSettings]):
 
 
 class BaselineSettings(ModelSettings):
-    damping: float | None = Field(None, ge=0, description="Imaginary average ratings added to each user and item.")
-    item_damping: float | None = Field(None, ge=0, description="The same for items alone, where it should differ.")
+    damping: float | None = Field(
+        None, ge=0, le=MOST_PENALTY, description="Imaginary average ratings added to each user and item."
+    )
+    item_damping: float | None = Field(
+        None, ge=0, le=MOST_PENALTY, description="The same for items alone, where it should differ."
+    )
     epochs: int = Field(10, ge=1, le=10_000, description="Alternating passes, items first.")
     plain: bool = Field(False, description="The textbook form: a bias is the user's or item's mean minus the mean.")
 

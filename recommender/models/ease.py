@@ -11,7 +11,7 @@ from recommender.kernels.arrays import Floats32, Indices, Offsets
 from recommender.kernels.linear import PANEL, invert_in_place, quadratic_forms, shared_counts, summed_rows
 from recommender.kernels.threads import in_parallel
 from recommender.models.base import FitContext, Model
-from recommender.models.settings import ModelSettings
+from recommender.models.settings import MOST_PENALTY, ModelSettings
 from recommender.ratings import Ratings, Shape
 
 _SIZE_RANGE = (2_000, 12_000)
@@ -20,7 +20,9 @@ _FEW_USERS = 16  # up to this many, reading just their rows of the matrix beats 
 
 
 class EaseSettings(ModelSettings):
-    penalty: float | None = Field(None, ge=0.1, description="The ridge penalty. Default: picked on validation.")
+    penalty: float | None = Field(
+        None, ge=0.1, le=MOST_PENALTY, description="The ridge penalty. Default: picked on validation."
+    )
     max_items: int | None = Field(
         None, ge=1, le=100_000, description="The side of the matrix. Default: 4 × √ratings, from 2,000 to 12,000."
     )

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from recommender.errors import RecommenderError, unknown_name
 
 Checked = TypeVar("Checked", bound=BaseModel)
+MOST_PENALTY = 1e12  # or damping: enough to switch anything off, and far from overflowing a float32
 
 
 class ModelSettings(BaseModel):

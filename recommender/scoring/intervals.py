@@ -61,5 +61,6 @@ def _user_spread(history: Ratings, train: Ratings) -> Floats:
 def _counts_and_squares(ratings: Ratings) -> tuple[Floats, Floats]:
     """Per user, and then for an unknown one: ratings, and squared deviations from their own mean."""
     rows = ratings.by_user
-    squares = rows.sums(np.square(rows.values)) - np.square(rows.sums(rows.values)) / np.maximum(rows.counts, 1)
-    return np.append(rows.counts, 0.0), np.append(np.maximum(squares, 0), 0.0)
+    deviations = np.repeat(rows.sums(rows.values) / np.maximum(rows.counts, 1), rows.counts)
+    deviations -= rows.values
+    return np.append(rows.counts, 0.0), np.append(rows.sums(np.square(deviations, out=deviations)), 0.0)

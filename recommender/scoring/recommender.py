@@ -76,8 +76,7 @@ class Recommender:
         intervals: bool = True,
     ) -> pa.Table:
         """user_id, rank, item_id, score and `estimates`. An unknown user gets the popular list."""
-        if n < 1:
-            raise RecommenderError(f"A list holds at least 1 item, not {n}.")
+        check_length(n)
         asked = as_text(user_ids)
         users = self.ratings.users.indices(asked)
         allowed = None
@@ -134,6 +133,7 @@ class Recommender:
     def save(self, folder: Path) -> None:
         if self.ratings is not self.predictor.train:
             raise RecommenderError("A fold-in cannot be saved. Save the model that it came from.")
+        (folder / _INDEX_FILE).unlink(missing_ok=True)  # so that a save cut short leaves no mix of two models to load
         replace(self.ratings, times=None).save(folder / "ratings")
         for model in with_parts(self.predictor, self.ranker, self.popular).values():
             save_model(model, folder)
@@ -153,12 +153,17 @@ class Recommender:
         return cls(loaded[index["predictor"]], loaded[index["ranker"]], loaded["popular"], edges)
 
     def _by_row(self, asked: pa.Array, pairs: pa.Table) -> Sparse:
-        """The pairs' items, with a row for each asked user, known or not."""
+        """The pairs' known items, with a row for each asked user, known or not."""
         rows = pa.table({"user_id": asked, "row": np.arange(len(asked))})
         items = self.ratings.items.indices(pairs["item_id"])
-        matched = rows.join(
-            pa.table({"user_id": as_text(pairs["user_id"]), "item": items}), "user_id", join_type="inner"
-        )
+        known = pa.table({"user_id": as_text(pairs["user_id"]), "item": items}).filter(items != UNKNOWN)
+        matched = rows.join(known, "user_id", join_type="inner")
         matched = matched.sort_by([("row", "ascending"), ("item", "ascending")])
         indptr = np.searchsorted(matched["row"].to_numpy(), np.arange(len(asked) + 1))
         return Sparse(indptr, np.array(matched["item"], np.int32), np.empty(0))
+
+
+def check_length(n: object) -> None:
+    """The kernels that fill a list assume that it has room for one entry."""
+    if not isinstance(n, int | np.integer) or n < 1:
+        raise RecommenderError(f"A list's length is a whole number from 1 up, not {n!r}.")

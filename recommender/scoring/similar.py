@@ -13,20 +13,22 @@ from recommender.models.additive import AdditiveModel
 from recommender.models.base import Model, Neighbors
 from recommender.ratings import Sparse
 from recommender.scoring.lists import Leaders
+from recommender.scoring.recommender import check_length
 
 MOST_CANDIDATES = 20_000  # by factors, neighbours are sought among the most rated, so that the cost stays linear
 
 
 def neighbor_table(model: Model[Any], side: str, n: int) -> pa.Table | None:
     """The `n` neighbours of each of the "items" or "users": by the model's own similarity, else by its factors."""
+    check_length(n)
     train = model.train
-    found = model.neighbors(side, n)
-    if found is None and isinstance(model, AdditiveModel) and model.item_factors.size and model.history is train:
-        rows, n_columns = (train.by_item, train.n_users) if side == "items" else (train.by_user, train.n_items)
-        found = _by_cosine(model.side(side)[2], rows, n_columns, n)
+    ids, found = train.items if side == "items" else train.users, model.neighbors(side, n)
+    if found is None and isinstance(model, AdditiveModel) and model.item_factors.size:
+        rows, n_columns = (train.by_item, train.n_users) if side == "items" else (model.history.by_user, train.n_items)
+        ids, _, factors = model.side(side)
+        found = _by_cosine(factors, rows, n_columns, n)
     if found is None:
         return None
-    ids = train.items if side == "items" else train.users
     owners, places = np.nonzero(found.indices != UNKNOWN)
     return pa.table(
         {

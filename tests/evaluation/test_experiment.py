@@ -143,3 +143,8 @@ def test_what_cannot_fit_is_skipped_by_default_and_refused_by_name(planted, tmp_
 def test_a_wrong_setting_is_named(given, message):
     with pytest.raises(RecommenderError, match=message):
         checked(ExperimentSettings, given)
+
+
+def test_an_empty_test_set_is_refused(planted, tmp_path):
+    with pytest.raises(RecommenderError, match="no ratings"):
+        run(planted, tmp_path, test=planted.select(np.zeros(len(planted), bool)))

@@ -71,3 +71,9 @@ def test_similar_items_by_factors_are_cosines_with_their_common_raters(planted):
     for item, found in model.similar_items(3).groupby("item_id"):
         assert found.similarity.tolist() == pytest.approx(cosines[item].drop(item).nlargest(3).tolist(), abs=1e-5)
         assert found.n_common.tolist() == (rated.loc[found.neighbor_id] @ rated.loc[item]).tolist()
+
+
+def test_excluding_an_item_that_nobody_rated_changes_nothing(planted):
+    fitted = recommender.ALS().fit(planted)._recommender
+    excluded = pa.table({"user_id": ["3", "nobody"], "item_id": ["nothing", "nothing"]})
+    assert fitted.recommend(["3", "nobody"], 5, excluded_pairs=excluded) == fitted.recommend(["3", "nobody"], 5)

@@ -14,8 +14,9 @@ from recommender.pipeline.settings import RunSettings
 from recommender.warehouse.layout import Warehouse
 
 from .output import note
+from .records import forget_flow_runs, name_flow_run
 from .stages import run_stages
-from .tasks import logs_to_prefect, name_flow_run, prefect_steps
+from .tasks import logs_to_prefect, prefect_steps
 
 
 def _announce(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
@@ -41,6 +42,7 @@ def pipeline(warehouse: str, *, force: bool = False, skip_unchanged: bool = Fals
             with prefect_steps(settings.dask) as steps:
                 outcome = run_stages(run, steps)
             create_markdown_artifact(outcome.report or "", key="report", description=outcome.message)
+            forget_flow_runs(outcome.removed)
     return _final_state(outcome)
 
 

@@ -10,11 +10,10 @@ from typing import Any, cast
 from uuid import UUID
 
 import httpx
-from prefect import Task, get_client, task
+from prefect import Task, task
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.logging.handlers import APILogHandler
-from prefect.runtime import flow_run
 from prefect.task_runners import TaskRunner
 
 from recommender.pipeline.settings import DaskSettings
@@ -38,12 +37,6 @@ def logs_to_prefect() -> Iterator[None]:
         yield
     finally:
         log.removeHandler(_to_prefect)
-
-
-def name_flow_run(name: str) -> None:
-    """The same name in the UI as in the warehouse."""
-    with get_client(sync_client=True) as client:
-        client.set_flow_run_name(UUID(flow_run.id), name)
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)

@@ -47,10 +47,10 @@ def publish(run: Run, choice: Choice, held: str | None, markdown: str, stages: l
     write_catalog(run.folder, run.final_folder)
     (run.folder / RUN_FILE).write_text(json.dumps(_manifest(run, held), indent=2), encoding="utf-8")
     run.writer.publish(run.attempt, run.folder, held)
-    run.writer.prune(run.settings.keep)
+    removed = run.writer.prune(run.settings.keep)
     chosen = f"Predicted ratings come from {choice.predictor}, and lists from {choice.ranker}."
     verdict = [chosen, *choice.verdict, *run.notes]
-    return Outcome(run.attempt.run_id, run.final_folder, held, verdict=verdict, report=markdown)
+    return Outcome(run.attempt.run_id, run.final_folder, held, verdict=verdict, report=markdown, removed=removed)
 
 
 def _write_stages(run: Run, stages: list[Stage]) -> None:

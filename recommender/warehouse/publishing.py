@@ -100,14 +100,15 @@ class Writer:
         self.history.settle()
         self._save_if_possible()
 
-    def prune(self, settings: retention.RetentionSettings) -> None:
-        """Remove the runs that need no longer be kept."""
+    def prune(self, settings: retention.RetentionSettings) -> list[str]:
+        """Remove the runs that need no longer be kept, and give their ids."""
         folders = retention.expired(self.history, settings, datetime.now(UTC))
         for folder in folders:
             log.info("Removing the old run %s. Its figures stay in `runs` and `rmse_history`.", folder.name)
             retention.remove_run(folder)
         if folders:
             self._save_if_possible()
+        return [folder.name for folder in folders]
 
     def save(self) -> None:
         """Replace the history's files, each in one step."""

@@ -52,6 +52,20 @@ def test_the_demo_needs_no_server_and_shows_in_a_later_one(shell, tmp_path, pref
     assert any(line["message"].startswith("fit als: ") for line in logs)
 
 
+def test_a_removed_run_leaves_no_user_ids_with_prefect(shell, prefect_api, warehouse, example):
+    run = "run", example / "ratings.csv", "--models", "mean", "--set", "keep.good=1", "--set", "keep.days=0"
+    assert finished(shell(*run, PREFECT_API_URL=prefect_api))[0] == 0
+    [first] = search(prefect_api, "flow_runs", flow_runs={"name": {"any_": [warehouse.current().name]}})
+    of_first = {"flow_run_id": {"any_": [first["id"]]}}
+
+    def left():
+        return [kind for kind in ("logs", "artifacts") if search(prefect_api, kind, **{kind: of_first})]
+
+    assert left() == ["logs", "artifacts"]
+    assert finished(shell(*run, PREFECT_API_URL=prefect_api))[0] == 0
+    eventually(lambda: not left(), 20)
+
+
 def test_two_dask_workers_give_the_same_tables(shell, prefect_api, warehouse, tmp_path, example, plain_run, contents):
     plain_run(warehouse, example / "ratings.csv", items=example / "items.csv", models=None, where="n_ratings > 20")
     options = "--items", example / "items.csv", "--where", "n_ratings > 20", "--set", "dask.workers=2"

@@ -49,6 +49,9 @@ def ingest(run: Run) -> Inputs:
     write_table(run.folder, "sources", sources)
     write_table(run.folder, "rejected_rows", ingested.rejected)
 
+    if n_dropped := len(pc.unique(exclusions.users)):
+        run.note(f"--exclude names {counted(n_dropped, 'user')} to drop: any ratings of theirs were left out.")
+
     # Before any fit, so that a mistake in --where costs no wait.
     allowed = allowed_items(ingested.ratings, settings.where, exclusions.items)
     if allowed.n_unlisted:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from recommender.errors import RecommenderError, unknown_name
 from recommender.readers.options import ReadOptions
@@ -63,7 +64,7 @@ class PublishedRun:
     @plain_errors()
     def recommend(
         self,
-        user: Id | None = None,
+        user: Id | Iterable[Id] | None = None,
         n: int = 10,
         *,
         ratings: File | pd.DataFrame | Mapping[Id, float] | None = None,
@@ -71,7 +72,7 @@ class PublishedRun:
         exclude: File | Iterable[Id] | None = None,
         **reading: Any,
     ) -> pd.DataFrame:
-        """The list of `user`, or of whoever gave `ratings`, each item with the liked item that weighs most for it.
+        """The list of `user` (or of several), or of whoever gave `ratings`, with a reason beside each item.
 
         `where` is a SQL condition on `items`. `exclude` is a list of items, or a file of items or user-item pairs.
         """
@@ -83,13 +84,17 @@ class PublishedRun:
         if isinstance(ratings, Mapping):
             ratings = pd.DataFrame({"item_id": _item_texts(self._run, ratings), "rating": list(ratings.values())})
         source = None if ratings is None else _source(ratings)
-        return _frame(lists.list_for(self._run, user, source, ReadOptions.of(**reading), request))
+        options, users = ReadOptions.of(**reading), _listed(user)
+        frames = [_frame(lists.list_for(self._run, each, source, options, request)) for each in users or [None]]
+        return pd.concat(frames, ignore_index=True)
 
     @plain_errors()
     def predict(self, user_or_pairs: Id | File | pd.DataFrame, item: Id | None = None, **reading: Any) -> pd.DataFrame:
         """user_id, item_id, predicted, low, high and cold: for a user and an item, or for each of some pairs."""
         from recommender.readers.pairs import read_pairs
 
+        if is_list_like(item) or (item is not None and is_list_like(user_or_pairs)):
+            raise RecommenderError("Give predict one user and one item. For more, give a DataFrame of pairs.")
         if item is not None and not isinstance(user_or_pairs, pd.DataFrame | PathLike):
             return _frame(pairs.predict_pair(self._run, user_or_pairs, item))
         if item is not None or not isinstance(user_or_pairs, pd.DataFrame | str | PathLike):
@@ -106,6 +111,10 @@ class PublishedRun:
         """Four terms whose values sum to the prediction before clipping, then the `n` rated items that weigh most."""
         item_id = find_item(self._run.cursor(), item, may_be_new=True)
         return _frame(pairs.explanation(self._run, user, item_id, n))
+
+
+def _listed(ids: Any) -> list[Any]:
+    return pd.Series(list(ids)).tolist() if is_list_like(ids) else [ids]
 
 
 def _source(source: File | pd.DataFrame) -> Path | pd.DataFrame:

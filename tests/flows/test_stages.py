@@ -93,7 +93,8 @@ def test_filters_keep_lists_full(published, warehouse, tmp_path, example, plain_
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     filters = {"exclude": [tmp_path / name for name in files], "where": "n_ratings > 25", "top": 4}
-    plain_run(warehouse, example / "ratings.csv", items=example / "items.csv", **filters)
+    outcome = plain_run(warehouse, example / "ratings.csv", items=example / "items.csv", **filters)
+    assert "1 user to drop" in " ".join(outcome.verdict)
 
     eligible = {item for (item,) in query(warehouse, "select item_id from items where n_ratings > 25")} - {favourite}
     closed = {*pairs, *query(warehouse, "select user_id, item_id from ratings")}

@@ -187,3 +187,11 @@ sys.exit(" ".join({"numba", "pandas", "scipy", "prefect"} & set(sys.modules)) or
 """
     result = subprocess.run([sys.executable, "-c", script, factored], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_a_list_of_users_is_not_taken_for_one_unknown_user(run):
+    lists = run.recommend(np.array([12, 9]), n=3)
+    assert lists.item_id.tolist() == [*run.recommend("12", n=3).item_id, *run.recommend("9", n=3).item_id]
+    assert not lists.cold.any()
+    with pytest.raises(RecommenderError, match="DataFrame of pairs"):
+        run.predict(["12", "9"], ["1", "2"])

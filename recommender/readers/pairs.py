@@ -12,7 +12,7 @@ from recommender.readers.columns import Columns
 from recommender.readers.layout import Long, Wide, layout_of, wide_layout
 from recommender.readers.options import ReadOptions
 from recommender.readers.tidy import read_one
-from recommender.readers.vocabulary import is_name
+from recommender.readers.vocabulary import is_name, is_summary
 
 if TYPE_CHECKING:
     from recommender.readers.tidy import Source
@@ -34,6 +34,8 @@ def read_newcomer(source: Source, options: ReadOptions | None = None) -> pa.Tabl
     options = options or ReadOptions()
     parts = read_one(source, options, _newcomer_layout)
     for _, part in parts:
+        if len(part.rows) and is_summary(part.rows["item_id"][-1].as_py()):
+            part.rows = part.rows[:-1]
         # Times only choose between two ratings of one item. With no repeats, unclear dates are not worth a question.
         if part.facts.ambiguous_date and len(part.rows["item_id"].unique()) == len(part.rows):
             part.rows, part.facts.ambiguous_date = part.rows.select(range(3)), ""

@@ -31,6 +31,7 @@ def test_no_pair_is_dropped(save):
     [
         "title,rating\nUp,4\nHeat,2\n",
         "Up,4\nHeat,2\n",
+        "title,rating\nUp,4\nHeat,2\nAverage,3\n",
         "Film,Me\nUp,4\nHeat,2\n",
         "Up,Heat\n4,2\n",
         "Up,Stars,Jaws,Heat\n4,,,2\n",

@@ -77,6 +77,11 @@ def test_a_fold_in_keeps_the_similar_items_and_compares_the_newcomers(als, plant
     ]
 
 
+def test_a_fold_in_of_nobody_has_no_similar_users(als, planted):
+    with pytest.raises(RecommenderError, match="no similarity"):
+        als.fold_in(planted.select(np.zeros(len(planted), bool))).similar_users()
+
+
 def test_saving_over_another_model_keeps_nothing_of_it(planted, tmp_path):
     recommender.Baseline().fit(replace(planted, declared_scale=(1, 5))).save(tmp_path)
     percentages = replace(planted, values=planted.values * 20, item_attributes=None)

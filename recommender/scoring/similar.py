@@ -23,7 +23,7 @@ def neighbor_table(model: Model[Any], side: str, n: int) -> pa.Table | None:
     check_length(n)
     train = model.train
     ids, found = train.items if side == "items" else train.users, model.neighbors(side, n)
-    if found is None and isinstance(model, AdditiveModel) and model.item_factors.size:
+    if found is None and isinstance(model, AdditiveModel) and model.side(side)[2].size:
         rows, n_columns = (train.by_item, train.n_users) if side == "items" else (model.history.by_user, train.n_items)
         ids, _, factors = model.side(side)
         found = _by_cosine(factors, rows, n_columns, n)

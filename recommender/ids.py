@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from recommender.kernels.arrays import Array, Hashes, Indices
 from recommender.kernels.hashing import hash_texts
-from recommender.kernels.threads import in_parallel
+from recommender.kernels.sorting import joined
 
 UNKNOWN = -1
 
@@ -33,7 +33,7 @@ class Ids:
         listed = [] if also is None else also.cast(pa.string()).chunks
         ids = cls(pc.unique(pa.chunked_array([words.filter(used), *listed], pa.string())).sort())
         index_of_code = ids.indices(words)
-        return ids, np.concatenate([np.empty(0, np.int32), *in_parallel(index_of_code.take, codes)])
+        return ids, joined(codes, index_of_code.take, np.int32)
 
     def __len__(self) -> int:
         return len(self.text)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from recommender.errors import RecommenderError
 from recommender.ids import UNKNOWN, Ids
 from recommender.kernels.arrays import Array, Floats, Indices, Mask, Offsets
-from recommender.kernels.sorting import count, gather, group, latest_of_pairs
+from recommender.kernels.sorting import count, gather, group, joined, latest_of_pairs
 from recommender.kernels.threads import in_parallel
 from recommender.storage import load_arrays, load_tables, save_arrays
 
@@ -105,12 +105,13 @@ class Ratings:
         )
         times = None
         if "rated_at" in rows.column_names and rows["rated_at"].null_count < len(rows):
-            times = rows["rated_at"].cast(_TIME).cast(pa.int64()).fill_null(NO_TIME).to_numpy()
-            times = np.require(times, requirements="W")
+            stamps = rows["rated_at"].cast(_TIME).cast(pa.int64())
+            times = joined(stamps.chunks, lambda chunk: chunk.fill_null(NO_TIME).to_numpy(), np.int64)
         order = latest_of_pairs(user_index, item_index, np.empty(0, np.int64) if times is None else times, len(users))
-        user_index, item_index = gather(user_index, order), gather(item_index, order)
+        user_index = gather(user_index, order)  # one at a time, so that each frees its unsorted self
+        item_index = gather(item_index, order)
         times = None if times is None else gather(times, order)
-        values = gather(rows["rating"].cast(pa.float64()).to_numpy(), order)
+        values = gather(joined(rows["rating"].chunks, np.asarray, np.float64), order)
         if not np.isfinite(values).all():
             raise RecommenderError("Every rating must be a finite number.")
         if scale is not None and len(values) and not scale[0] <= values.min() <= values.max() <= scale[1]:

@@ -1,5 +1,8 @@
 """Counting sorts: linear in the number of ratings, where a comparison sort would dominate a large run."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import numpy as np
 
 from recommender.kernels.arrays import Array, Indices, Mask, Offsets
@@ -39,6 +42,14 @@ def gather(values: Array, order: Indices) -> Array:
             np.take(values, order[piece], out=out[piece], mode="wrap")
 
     over_range(fill, len(order))
+    return out
+
+
+def joined(chunks: Sequence[Any], convert: Callable[[Any], Array], dtype: type) -> Array:
+    """The converted chunks end to end, on all threads, and never all converted at once."""
+    ends = np.cumsum([0, *map(len, chunks)])
+    out = np.empty(ends[-1], dtype)
+    in_parallel(lambda k: np.copyto(out[ends[k] : ends[k + 1]], convert(chunks[k])), range(len(chunks)))
     return out
 
 

@@ -63,10 +63,12 @@ def as_ids(column: pa.Array) -> pa.DictionaryArray:
 
 
 def without_points(ids: pa.Array) -> pa.Array:
-    """Ids that are all like "12.0", as pandas writes whole numbers beside a gap, as "12". Any other mix is kept."""
+    """Ids that are all like "12.0", or all as `numpy.savetxt` writes 12, as "12". Any other mix is kept."""
     is_float = pc.ends_with(ids, ".0")
     if pc.all(is_float).as_py() and pc.all(pc.match_substring_regex(ids, r"^\d+\.0$")).as_py():
         return pc.utf8_slice_codeunits(ids, 0, -2)
+    if len(ids) and "e+" in str(ids[0]) and pc.all(pc.match_substring_regex(ids, r"^\d\.\d{18}e\+\d\d$")).as_py():
+        return as_text(ids.cast(pa.float64()))
     return ids
 
 

@@ -23,7 +23,7 @@ _WORDS: dict[Role, tuple[str, ...]] = {
     ),
     "item": (
         "item iid",
-        "movie film product prod book isbn asin sku song track album anime game joke business restaurant "
+        "movie film product prod book isbn asin sku stockcode song track album anime game joke business restaurant "
         "hotel recipe beer wine course show series video article app place venue listing perfume dish podcast "
         "artikel produkt produit livre producto produto pelicula filme libro prodotto товар фильм 商品 电影",
         "title titel titre titulo titolo artist content object work program parentasin imdb tmdb tconst const",
@@ -44,7 +44,9 @@ _SURENESS = {
     role: {word: tier for tier, words in enumerate(tiers) for word in words.split()} for role, tiers in _WORDS.items()
 }
 _ID_ENDINGS = ("id", "ids", "key", "no", "nr", "num", "number", "code", "uuid", "idx", "index")
+_HANDLE_ENDINGS = ("handle", "slug", "email")
 _NAME_ENDINGS = ("name", "title")
+_REVIEW_TEXTS = {"body", "text", "review", "reviewtext", "reviewbody", "comment"}
 # Words that may stand beside a role's own word without changing what the column holds.
 _QUALIFIERS: dict[Role, set[str]] = {
     "user": {"your", "the", "review", "hashed", "anon", "anonymous", "raw"},
@@ -84,11 +86,12 @@ def _doubt(role: Role, parts: list[str]) -> int | None:
         joined = "".join(core)
         stems = [(joined.removesuffix(end), 0) for end in _ID_ENDINGS if joined.endswith(end)]
         stems += [(joined.removeprefix("id"), 0)] * joined.startswith("id") + [(joined, 1)]
-        stems += [(joined.removesuffix(end), 2) for end in _NAME_ENDINGS if joined.endswith(end)]
+        stems += [(joined.removesuffix(end), 2) for end in _HANDLE_ENDINGS if joined.endswith(end)]
+        stems += [(joined.removesuffix(end), 3) for end in _NAME_ENDINGS if joined.endswith(end)]
         if len(core) > 1 and core[0] in _SURENESS[role] and joined == f"{core[0] * 2}id":  # "beer_beerid"
             stems.append((core[0], 0))
         doubts = [
-            (10 * form if tier else 3 * form) + tier for stem, form in stems if (tier := _tier(role, stem)) is not None
+            (10 * form if tier else 2 * form) + tier for stem, form in stems if (tier := _tier(role, stem)) is not None
         ]
         return min(doubts, default=None)
     if (tier := _tier(role, "".join(core))) is not None:
@@ -114,7 +117,10 @@ def named_columns(header: Sequence[str]) -> dict[Role, list[int]]:
     found: dict[Role, dict[int, list[int]]] = {}
     for position, name in enumerate(header):
         if named := role_of(name):
-            found.setdefault(named[0], {}).setdefault(named[1], []).append(position)
+            role, doubt = named
+            if words(name) == ["title"] and any("".join(words(other)) in _REVIEW_TEXTS for other in header):
+                doubt += 10 * _SURE  # beside a review's text, this may be the review's own title
+            found.setdefault(role, {}).setdefault(doubt, []).append(position)
     return {role: by_doubt[min(by_doubt)] for role, by_doubt in found.items()}
 
 

@@ -11,7 +11,7 @@ from recommender.readers.cells import CODES, UNRATED, is_two_way, read_rating
 from recommender.readers.grid import Grid, some_of
 from recommender.readers.options import ReadOptions
 from recommender.readers.times import looks_like_time
-from recommender.readers.vocabulary import is_description, is_id, is_measure, is_name, is_row_number
+from recommender.readers.vocabulary import is_about_an_order, is_description, is_id, is_measure, is_name, is_row_number
 
 _LARGEST_RATING = 100  # only for telling ratings from ids: a column that is known to be ratings may hold any number
 
@@ -163,7 +163,7 @@ class Columns:
     def _is_bookkeeping(self, position: int) -> bool:
         name = self.grid.header[position]
         return self.grid.has_header and (
-            is_row_number(name) or is_description(name) or is_id(name) or bool(role_of(name))
+            is_row_number(name) or is_description(name) or is_id(name) or is_about_an_order(name) or bool(role_of(name))
         )
 
     def _unclear(self, role: Role, candidates: Sequence[int]) -> RecommenderError:
@@ -174,7 +174,7 @@ class Columns:
         else:
             problem = f"there is no {role} column among {self.listing(range(self.grid.width))}"
         if role == "rating" and not candidates:
-            problem += "; answers in words need a number, as in '4 - good'"
+            problem += "; answers in words need a number, as in '4 - good', and purchases or clicks a column of 1s"
         first_row = ", ".join(self.grid.sample[0][:8])[:120]
         return RecommenderError(
             f"{problem} (the first row is: {first_row}). Name it with --{role}-col, "

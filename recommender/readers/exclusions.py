@@ -9,6 +9,7 @@ import pyarrow as pa
 from recommender.errors import RecommenderError
 from recommender.frames import as_ids
 from recommender.headers import ROLES, named_columns, role_of
+from recommender.readers.grid import some_of
 from recommender.readers.listings import open_grid, read_columns
 from recommender.readers.options import ReadOptions
 from recommender.readers.part import check_rejected
@@ -44,7 +45,12 @@ def _read(path: str | Path, options: ReadOptions) -> pa.Table:
             name for name in grid.header if name and not (role_of(name) or is_description(name) or is_name(name))
         ]
         is_unclear = list(chosen) == ["user"] and any("reason" not in name.lower() for name in unknown)
-        if not chosen or is_unclear or any(len(found) > 1 for found in chosen.values()):
+        if is_unclear:
+            raise RecommenderError(
+                f"it could list users to drop, or pairs whose item is in {some_of([repr(name) for name in unknown])}. "
+                "Keep only the user column, or head the item column item_id."
+            )
+        if not chosen or any(len(found) > 1 for found in chosen.values()):
             raise RecommenderError(
                 "its header must say what to exclude: item_id for items, user_id alone for users to drop, "
                 "or both for user-item pairs."

@@ -9,7 +9,7 @@ from recommender.headers import is_sure, named_columns, role_of
 from recommender.readers.cells import UNRATED, is_number, read_rating
 from recommender.readers.grid import SAMPLE_ROWS, Chunk, Grid, Record, sample_size
 from recommender.readers.times import looks_like_time, spelling
-from recommender.readers.vocabulary import is_known_header
+from recommender.readers.vocabulary import is_known_header, is_measure
 from recommender.wording import counted
 
 Body = Callable[[int, int, Sequence[int]], Iterator[Chunk]]  # first line, width, wanted columns
@@ -36,7 +36,11 @@ def grid_of_records(form: str, head: Sequence[Record], body: Body) -> Grid:
     if not rows:
         return Grid(form, [], [], lambda wanted: iter(()))
     if len(rows) > 2 and rows[2][0].startswith('{"ImportId"'):  # Qualtrics: codes, then questions, then metadata
-        top, header, first = 0, rows[1], 3
+        top, first = 0, 3
+        header = [code if is_measure(code) else question for code, question in zip(*rows[:2], strict=False)]
+    elif _is_unnamed_frame(rows):
+        top = first = 1
+        header = [""] * len(rows[0])
     elif (found := _header_row(rows)) is None:
         top = first = _first_data_row(rows)
         header = [""] * _usual_width(rows[first:])
@@ -55,6 +59,15 @@ def _filled(row: list[str]) -> int:
 
 def _usual_width(rows: list[list[str]]) -> int:
     return Counter(map(len, rows)).most_common(1)[0][0]
+
+
+def _is_unnamed_frame(rows: list[list[str]]) -> bool:
+    """Whether pandas numbered three or four columns that had no names, so that the first row says nothing."""
+    firsts = [row[0] for row in rows[1:5]]
+    if rows[0] in (["", "0", "1", "2"], ["", "0", "1", "2", "3"]):
+        return firsts == ["0", "1", "2", "3"]
+    # Only a file in order of user would start with user 0's rating of item 1.
+    return rows[0] == ["0", "1", "2"] and len(firsts) == 4 and {"0", "1"}.isdisjoint(firsts)
 
 
 def _header_row(rows: list[list[str]]) -> int | None:
@@ -159,6 +172,8 @@ def _header(rows: list[list[str]], top: int) -> tuple[list[str], int]:
     header, below = rows[top], rows[top + 1 : top + 50]
     if header[0] == "#" and below and len(header) == _usual_width(below) + 1:  # "# user item rating"
         header = header[1:]
+    if len(below) > 2 and len(header) > 2 and not header[0] and len(set(header[1:])) == 1 and role_of(below[0][0]):
+        return _header(rows, top + 1)  # a pandas pivot repeats the name of its values above the items
     if below and role_of(below[0][0]) and role_of(header[0]) and _filled(below[0]) == 1:
         return [below[0][0], *header[1:]], top + 2  # pandas can name the columns' axis, and the rows' below it
     is_grouping = not all(header[1:]) or len(set(header)) < len(header)

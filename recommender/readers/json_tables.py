@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
 from recommender.frames import cell_text
-from recommender.headers import named_columns
+from recommender.headers import is_sure, named_columns, words
 from recommender.readers.delimited import Lines
 from recommender.readers.engine import query
 from recommender.readers.grid import SAMPLE_ROWS, Chunk, Grid, flags, grid_of_columns
@@ -139,11 +139,22 @@ def _document_grid(document: Any) -> Grid:
 
 
 def _nested_records(document: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
-    if len(named_columns(list(document))) > 1:  # pandas writes {column: {row: value}}
+    if _are_fields(document):  # pandas writes {column: {row: value}}
         rows = dict.fromkeys(chain.from_iterable(document.values()))
         return [{name: column.get(row) for name, column in document.items()} for row in rows]
+    if _are_fields(next(iter(document.values()), {})):  # {id: record}
+        return [{"id": key, **record} for key, record in document.items()]
     return [
         {"user": user, "item": item, "rating": rating}
         for user, ratings in document.items()
         for item, rating in ratings.items()
     ]
+
+
+def _are_fields(names: Iterable[str]) -> bool:
+    """Whether an object's keys are the names of columns, and not ids, one of which may happen to look like one."""
+    first = list(islice(names, 100))
+    roles = named_columns(first)
+    has_id_column = any(is_sure(name) and words(name)[-1] == "id" for name in first)
+    is_long = {"user", "item"} <= roles.keys() or (len(roles) > 1 and any(map(is_sure, first)))
+    return is_long or has_id_column or not {"title", "name"}.isdisjoint(first)

@@ -18,6 +18,7 @@ _MEASURES = _set(
     "age gender sex year month occupation country zip zipcode postcode phone latitude longitude price quantity "
     "duration runtime progress finished status helpful votes geschlecht edad"
 )
+_OF_ORDERS = _set("price cost revenue discount tax shipping invoice order")
 _PROSE = _set(
     "comment comments notes feedback remarks review text summary description genre genres category categories tag "
     "tags type brand city state ip url uri link language author director publisher"
@@ -54,6 +55,11 @@ def is_description(name: str) -> bool:
     """Whether a column says something about a user or an item, as opposed to being one or rating one."""
     is_address = words(name)[-1:] in (["url"], ["uri"])
     return is_address or "".join(words(name)) in _RECORD_IDS or _made_of(name, _SUMMARY | _MEASURES | _PROSE)
+
+
+def is_about_an_order(name: str) -> bool:
+    """Whether a column of a long table is like "UnitPrice" or "InvoiceNo". In a sheet, such words may be a title's."""
+    return not _OF_ORDERS.isdisjoint(words(name))
 
 
 def is_row_number(name: str) -> bool:

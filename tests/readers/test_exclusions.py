@@ -20,7 +20,7 @@ def test_the_header_says_which_kind(save):
 
 @pytest.mark.parametrize("content", ["1\n2\n", "id\n1\n", "1,2\n", "user,bought\n1,2\n"])
 def test_a_file_that_does_not_say_is_refused(save, content):
-    with pytest.raises(RecommenderError, match="its header must say"):
+    with pytest.raises(RecommenderError, match="item_id"):
         read_exclusions([save(content)])
 
 

@@ -7,6 +7,7 @@ import tarfile
 import zipfile
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -141,3 +142,12 @@ def test_limits(refusal, monkeypatch):
     monkeypatch.setattr(limits, "ANY_EXPANSION_BELOW", 1000)
     assert "unpacks to more than" in refusal(gzip.compress(b"1,1,1\n" * 500_000))
     assert "unpacks to more than" in refusal(zipped({"a.csv": b"1,1,1\n" * 500_000}))
+
+
+@pytest.mark.parametrize("orient", ["columns", "index"])
+def test_json_of_nested_objects_keeps_its_columns(read, save, orient):
+    ratings = pd.DataFrame({"user": ["Ann", "Bo"], "item": [7, 8], "rating": [4, 5]})
+    assert read(ratings.to_json(orient=orient)) == "Ann/7=4 Bo/8=5"
+    items = [{"item_id": "7", "title": "Up"}, {"item_id": "8", "title": "Heat"}]
+    frame = pd.DataFrame(items) if orient == "columns" else pd.DataFrame(items).set_index("item_id")
+    assert read_items(save(frame.to_json(orient=orient))).to_pylist() == items

@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 THREE = "Ann/Up=4 Ann/Heat=2 Bo/Up=5"
@@ -10,6 +12,9 @@ LONG = {
     "a name for the user": "id,Name,Film,Rating (1-5)\n1,Ann,Up,4\n2,Ann,Heat,2\n3,Bo,Up,5\n",
     "an id beside a title": "user,title,movie_id,rating\nAnn,x,Up,4\nAnn,y,Heat,2\nBo,x,Up,5\n",
     "an average beside the rating": "user,item,avg_rating,my_rating\nAnn,Up,3,4\nAnn,Heat,3,2\nBo,Up,3,5\n",
+    "a review's title": "product_handle,title,body,email,rating\nUp,x,,Ann,4\nHeat,y,,Ann,2\nUp,z,,Bo,5\n",
+    "a film's title beside a review": "user,title,review,rating\nAnn,Up,,4\nAnn,Heat,,2\nBo,Up,,5\n",
+    "namesakes": "reviewer_name,reviewer_email,sku,rating\nA,Ann,Up,4\nA,Ann,Heat,2\nA,Bo,Up,5\n",
     "a pandas index": ",user,item,rating\n0,Ann,Up,4\n1,Ann,Heat,2\n2,Bo,Up,5\n",
     "pandas' numbered headers": "0,1,2\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
     "R's write.table": '"user" "item" "rating"\n"1" "Ann" "Up" 4\n"2" "Ann" "Heat" 2\n"3" "Bo" "Up" 5\n',
@@ -39,6 +44,8 @@ WIDE = {
     "totals": "user,Up,Heat\nAnn,4,2\nBo,5,\n,,\nAverage,4.5,2\nMax,5,2\n",
     "two header rows": "Name,Rate these,\n,Up,Heat\nAnn,4,2\nBo,5,\n",
     "Qualtrics": 'Q1,Q2_1,Q2_2\nName,Rate these - Up,Rate these - Heat\n"{""ImportId"":1}",a,b\nAnn,4,2\nBo,5,\n',
+    "Qualtrics' status": 'Q1,Status,Q2,Q3\nName,Response Type,Up,Heat\n"{""ImportId"":1}",a,b,c\nAnn,0,4,2\nBo,0,5,\n',
+    "a pandas pivot": ",rating,rating\nmovie,Up,Heat\nuser,,\nAnn,4,2\nBo,5,\n",
     "a form": "Name,Films a week?,Rate [Up],Rate [Heat]\nAnn,3,Good (4),2 stars\nBo,1,★★★★★,Haven't seen it\n",
     "an anonymous email": "ID,Email,Name,Up,Heat\n1,anonymous,Ann,4,2\n2,anonymous,Bo,5,\n",
 }
@@ -143,3 +150,19 @@ def test_columns_left_out_are_named(collect):
 
 def test_a_misspelt_column_gets_a_suggestion(refusal):
     assert "Did you mean 'rating'" in refusal("user,item,rating\n1,2,3\n", rating_col="ratng")
+
+
+@pytest.mark.parametrize("options", [{"index": True}, {"index": False}, None])
+def test_arrays_saved_by_pandas_and_numpy(read, tmp_path, options):
+    rows = np.array([[33, 137, 4], [50, 41, 2], [108, 137, 5], [33, 41, 1], [50, 260, 3]])
+    path = tmp_path / "saved.csv"
+    if options is None:
+        np.savetxt(path, rows)
+    else:
+        pd.DataFrame(rows).to_csv(path, **options)
+    assert read(path) == "33/137=4 50/41=2 108/137=5 33/41=1 50/260=3"
+
+
+def test_a_price_is_not_taken_for_the_rating(refusal):
+    orders = "InvoiceNo,StockCode,Quantity,UnitPrice,CustomerID\n901,A,6,2.55,17\n901,B,2,3.39,17\n902,A,1,2.55,13\n"
+    assert "no rating column" in refusal(orders)

@@ -66,7 +66,7 @@ class Estimator:
         options = checked(_FitOptions, {"seed": seed, "liked": liked})
         recipe = Recipe(self._grids, options.seed, options.liked)
         recipe.waves([self.name])  # refuses a model that is built from itself
-        trainer = Trainer(_as_ratings(ratings), recipe)
+        trainer = Trainer(Ratings.of(ratings), recipe)
         trainer.fit(self.name)
         self._trainer, self._fitted = trainer, None
         return self
@@ -99,7 +99,7 @@ class Estimator:
 
     def rmse(self, ratings: Ratings | pd.DataFrame) -> float:
         """The root mean squared error of the predictions of `ratings`."""
-        if not len(ratings := _as_ratings(ratings)):
+        if not len(ratings := Ratings.of(ratings)):
             raise RecommenderError("There are no ratings to measure the error on.")
         return rmse(prediction_errors(self._predicting(False), ratings))
 
@@ -124,7 +124,7 @@ class Estimator:
     def fold_in(self, ratings: Ratings | pd.DataFrame) -> Self:
         """A model of the users in `ratings`, and only those, without a refit. This one is unchanged."""
         folded = copy(self)
-        folded._fitted = self._recommender.fold_in(_as_ratings(ratings))
+        folded._fitted = self._recommender.fold_in(Ratings.of(ratings))
         return folded
 
     def terms(self, side: str) -> pd.DataFrame:
@@ -196,12 +196,6 @@ def load(folder: File) -> Estimator:
     estimator = estimator_class(fitted.ranker.name)(**dict(fitted.ranker.settings), **changed)
     estimator._fitted = fitted
     return estimator
-
-
-def _as_ratings(ratings: Ratings | pd.DataFrame) -> Ratings:
-    if not isinstance(ratings, Ratings | pd.DataFrame):
-        raise RecommenderError(f"Expected Ratings or a DataFrame, not {type(ratings).__name__}. See read_ratings.")
-    return ratings if isinstance(ratings, Ratings) else Ratings.from_frame(ratings)
 
 
 def _ids(given: OneOrMany) -> pa.Array:

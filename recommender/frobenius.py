@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recommender.api import Estimator, _as_ratings
+from recommender.api import Estimator
 from recommender.errors import RecommenderError
 from recommender.ids import UNKNOWN, Ids
 from recommender.kernels.arrays import Floats, Offsets
@@ -28,7 +28,7 @@ def frobenius_norm(
     They come from a fitted `model`, or are the inner products of factors given by hand: a dict from id to vector, or
     a DataFrame with a row for each id as its index.
     """
-    ratings = _as_ratings(ratings)
+    ratings = Ratings.of(ratings)
     if isinstance(model, Estimator) and user_factors is None and item_factors is None:
         fitted = model._predicting(intervals=False)
         return float(np.linalg.norm(ratings.values - fitted.unclipped(*ratings.indices_in(fitted.ratings))))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MOST_RATINGS = 2**31 - 1  # positions are 32-bit
+LARGEST_RATING = 1e30  # factors and scores are float32
 NO_TIME = np.iinfo(np.int64).min  # sorts before every real time
 _PIECE = 1 << 16  # values at a time, where a copy of all of them would be slow
 _TIME = pa.timestamp("us", "UTC")
@@ -112,8 +113,8 @@ class Ratings:
         item_index = gather(item_index, order)
         times = None if times is None else gather(times, order)
         values = gather(joined(rows["rating"].chunks, np.asarray, np.float64), order)
-        if not np.isfinite(values).all():
-            raise RecommenderError("Every rating must be a finite number.")
+        if len(values) and not -LARGEST_RATING <= values.min() <= values.max() <= LARGEST_RATING:
+            raise RecommenderError(f"Every rating must be a finite number within ±{LARGEST_RATING:g}.")
         if scale is not None and len(values) and not scale[0] <= values.min() <= values.max() <= scale[1]:
             raise RecommenderError(
                 f"Ratings run from {values.min():g} to {values.max():g}, off the scale {scale[0]:g} to {scale[1]:g}."
@@ -135,6 +136,12 @@ class Ratings:
         from recommender.frames import tidy_frame  # it loads pandas, which a quick command can do without
 
         return cls.from_rows(tidy_frame(frame, user=user, item=item, rating=rating, time=time), scale=scale)
+
+    @classmethod
+    def of(cls, ratings: "Ratings | pd.DataFrame") -> "Ratings":
+        if not isinstance(ratings, Ratings) and not hasattr(ratings, "iloc"):
+            raise RecommenderError(f"Expected Ratings or a DataFrame, not {type(ratings).__name__}. See read_ratings.")
+        return ratings if isinstance(ratings, Ratings) else cls.from_frame(ratings)
 
     def __len__(self) -> int:
         return len(self.values)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recommender.api import _as_ratings, estimator_class
+from recommender.api import estimator_class
 from recommender.errors import RecommenderError, unknown_name
 from recommender.models.neighborhood import Neighborhood
 from recommender.ratings import Ratings
@@ -22,7 +22,7 @@ def similarity_matrix(
     """
     if side not in ("users", "items"):
         raise unknown_name("side", side, ("users", "items"))
-    ratings = _as_ratings(ratings)
+    ratings = Ratings.of(ratings)
     ids = ratings.users if side == "users" else ratings.items
     if len(ids) > MOST_ROWS:
         raise RecommenderError(

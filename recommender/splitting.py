@@ -1,6 +1,6 @@
 """Train and test. Order, ties and rounding come from a hash of the seed and the ids, never from a rating's value."""
 
-from typing import Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from recommender.kernels.hashing import hash_pairs
 from recommender.kernels.holdout import mark_largest
 from recommender.kernels.threads import over_range, over_rows
 from recommender.ratings import Ratings
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Method = Literal["latest", "random", "time", "users", "kfold"]
 METHODS: tuple[str, ...] = get_args(Method)
@@ -30,7 +33,7 @@ def default_method(ratings: Ratings) -> str:
 
 
 def split(
-    ratings: Ratings, method: str | None = None, *, test_size: float = 0.2, seed: int = 0
+    ratings: "Ratings | pd.DataFrame", method: str | None = None, *, test_size: float = 0.2, seed: int = 0
 ) -> tuple[Ratings, Ratings]:
     """(train, test), by "latest" (the default where there are times), "random", "time" or "users".
 
@@ -38,14 +41,16 @@ def split(
     """
     if method == "kfold":
         raise RecommenderError("kfold makes several splits: call folds(ratings, k) instead of split.")
+    ratings = Ratings.of(ratings)
     held_out = _held_out(ratings, method or default_method(ratings), test_size, seed)
     return ratings.select(~held_out), ratings.select(held_out)
 
 
-def folds(ratings: Ratings, k: int = 5, *, seed: int = 0) -> list[tuple[Ratings, Ratings]]:
+def folds(ratings: "Ratings | pd.DataFrame", k: int = 5, *, seed: int = 0) -> list[tuple[Ratings, Ratings]]:
     """(train, test) k times over, so that each rating is tested once. Each user's ratings are spread evenly."""
     if k < 2:
         raise RecommenderError(f"kfold needs at least 2 folds, not {k}.")
+    ratings = Ratings.of(ratings)
     rows = ratings.by_user
     place = np.empty(len(ratings), np.int64)
     place[np.lexsort((pair_hashes(ratings, seed), ratings.user_index))] = np.arange(len(ratings))

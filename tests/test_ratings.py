@@ -66,7 +66,7 @@ def test_saving_over_a_loaded_copy_is_safe(planted, tmp_path):
     assert loaded.item_attributes == planted.item_attributes
 
 
-@pytest.mark.parametrize(("value", "message"), [(float("nan"), "finite"), (6.0, "off the scale")])
+@pytest.mark.parametrize(("value", "message"), [(float("nan"), "finite"), (1e39, "within"), (6.0, "off the scale")])
 def test_impossible_ratings_are_refused(value, message):
     with pytest.raises(RecommenderError, match=message):
         Ratings.from_rows(table([("u", "a", value, None)]), scale=(1, 5))

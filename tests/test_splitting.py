@@ -38,7 +38,7 @@ def test_each_user_gives_their_share_and_keeps_a_rating(cells, method, size, see
 
 def test_users_with_two_ratings_still_make_a_fifth_of_a_test_set():
     frame = pd.DataFrame({"user": np.arange(6000) // 2, "item": np.arange(6000) % 7, "rating": 1})
-    assert len(split(Ratings.from_frame(frame))[1]) == pytest.approx(1200, rel=0.06)
+    assert len(split(frame)[1]) == pytest.approx(1200, rel=0.06)
 
 
 @pytest.mark.parametrize("method", ["latest", "random", "users"])

@@ -53,7 +53,9 @@ class _KNN(Neighborhood[KNNSettings]):
         return ("baseline",) if settings.centering == "baseline" or settings.similarity == "pearson_baseline" else ()
 
     def neighbors(self, side: str, n: int) -> Neighbors | None:
-        return self.trained._comparison.strongest(n) if side == self.rows_are else None
+        if side != self.rows_are or (side == "users" and self.trained is not self):
+            return None  # a fold-in's users are its newcomers, whom this table would not hold
+        return self.trained._comparison.strongest(n)
 
     def comparison(self) -> Comparison:
         settings, trained = self.settings, self.trained

@@ -70,6 +70,8 @@ def role_of(name: str) -> tuple[Role, int] | None:
     for role in ROLES:
         if (doubt := _doubt(role, parts)) is not None:
             return role, doubt
+    if parts == ["reviews", "title"]:
+        return None
     inner = role_of(name.partition(".")[2]) if re.fullmatch(r"[a-z_]+\.\w+", name) else None  # "reviews.username"
     return inner and (inner[0], inner[1] + 2 * _SURE)
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.errors import RecommenderError
 from recommender.frames import as_ids
 from recommender.headers import ROLES, Role, words
 from recommender.readers.cells import RatingReader, is_two_way
@@ -26,11 +27,13 @@ from recommender.readers.part import (
     compacted,
     first_reasons,
     is_absent,
+    is_rounded,
     rating_faults,
     rejected_rows,
 )
 from recommender.readers.times import TimeReader
 from recommender.readers.vocabulary import is_summary
+from recommender.wording import counted
 
 NEWCOMER = "newcomer"  # the user of a one-person export
 _HOPELESS = 100_000  # with this many rejects, and half of all rows so far, the rest is not worth waiting for
@@ -49,12 +52,18 @@ def read_long(columns: Columns, roles: dict[Role, int]) -> Part:
     rejected = pa.concat_tables(rejects)
     n_rows = sum(map(len, tables)) + reader.n_unrated + len(rejected)
     check_rejected(rejected, n_rows, allowed=MOST_REJECTED if "rating" in roles else 0)
+    if "rating" in roles and reader.n_rounded > MOST_REJECTED * n_rows:
+        raise RecommenderError(f"{_rounded(reader.n_rounded)}. Export it again with that column as text.")
     facts = reader.facts()
     if facts.date_order:
         tables = [Part(facts, rows).in_order(facts.date_order).rows for rows in tables]
     elif facts.ambiguous_date:
         tables = [rows if rows.num_columns == 5 else rows.append_column("month_first_at", rows[3]) for rows in tables]
     return Part(facts, compacted(pa.concat_tables(tables or [NO_ROWS]), all_used=not reader.has_filtered), rejected)
+
+
+def _rounded(n_rows: int) -> str:
+    return f"a spreadsheet rounded the id in {counted(n_rows, 'row')}, as in 9.78014E+12, so different ids look alike"
 
 
 def _read_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
@@ -77,6 +86,7 @@ class _Reader:
     roles: dict[Role, int]
     n_unrated: int = 0
     n_totals: int = 0
+    n_rounded: int = 0
     has_filtered: bool = False
 
     def __post_init__(self) -> None:
@@ -109,6 +119,7 @@ class _Reader:
         faults = {"no user": is_absent(users), "no item": is_absent(items)} | rating_faults(
             values, self.columns.options
         )
+        self.n_rounded += int(np.count_nonzero(is_rounded(users) | is_rounded(items)))
         if "time" in cells:
             times = self.times.read(self._with_clock(cells["time"], chunk))
             rows["rated_at"] = times.values
@@ -153,6 +164,8 @@ class _Reader:
         notes = self.columns.notes(self.wanted)
         if self.n_totals:
             notes.append("left out a row of totals")
+        if self.n_rounded:
+            notes.append(_rounded(self.n_rounded))
         return Facts(
             reading=f"{grid.form}; one rating a row: {roles}",
             swap=f"--user-col {self.roles['item'] + 1} --item-col {self.roles.get('user', 0) + 1}",

@@ -158,5 +158,12 @@ def check_rejected(rejected: pa.Table, n_rows: int, unit: str = "rows", allowed:
         raise RecommenderError("\n".join([count, *lines, *advice]))
 
 
+def is_rounded(ids: pa.DictionaryArray) -> Mask:
+    """Ids such as 9.78014E+12, which is how Excel saves an ISBN or a barcode that it took for a number."""
+    if not pc.any(pc.match_substring(ids.dictionary, "E+")).as_py():
+        return np.zeros(len(ids), bool)
+    return flags(pc.match_substring_regex(ids.dictionary, r"^\d[.,]\d{1,5}E\+\d\d$").take(ids.indices))
+
+
 def is_absent(ids: pa.Array) -> Mask:
     return flags(ids.is_null()) if ids.null_count else np.zeros(len(ids), bool)

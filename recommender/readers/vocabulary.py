@@ -39,11 +39,11 @@ _OTHER_FILES = _set("tag link genre genome occupation info trust friend category
 
 def is_summary(name: str) -> bool:
     """Whether a name is like "Average rating", as opposed to "Average Joe"."""
-    return _made_of(name, _SUMMARY)
+    return _made_of(name, _SUMMARY) or words(name) == ["overall"]
 
 
 def is_statistic(name: str) -> bool:
-    return _made_of(name, _SUMMARY | _STATISTICS)
+    return is_summary(name) or _made_of(name, _SUMMARY | _STATISTICS)
 
 
 def is_measure(name: str) -> bool:

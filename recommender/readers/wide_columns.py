@@ -76,14 +76,17 @@ def rating_columns(cells: Cells, candidates: list[int], n_rows: int) -> list[int
             if not others or not len(own.values):
                 break
             is_far = np.median(np.abs(own.values)) > 2.5 * max(np.sort(highest[others])[len(others) // 2], 2)
-            if not is_far and not _is_average(own, numbers.only(np.isin(numbers.columns, others))):
+            if not is_far and not _sums_up(own, numbers.only(np.isin(numbers.columns, others))):
                 break
             kept.pop(edge)
     return kept
 
 
-def _is_average(own: Cells, others: Cells) -> bool:
+def _sums_up(own: Cells, others: Cells) -> bool:
+    """Whether a column is each row's average or its count of ratings."""
     size = max(own.rows.max(), others.rows.max()) + 1
     totals, counts = np.bincount(others.rows, others.values, size), np.bincount(others.rows, minlength=size)
+    if len(own.rows) > 7 and len(set(own.values)) > 1 and (own.values == counts[own.rows]).all():
+        return True
     means = totals[own.rows] / np.maximum(counts[own.rows], 1)
     return len(means) > 2 and bool((np.abs(means - own.values) < 0.051).all() and (own.values * 2 % 1).any())

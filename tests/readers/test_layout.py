@@ -14,6 +14,7 @@ LONG = {
     "an average beside the rating": "user,item,avg_rating,my_rating\nAnn,Up,3,4\nAnn,Heat,3,2\nBo,Up,3,5\n",
     "a review's title": "product_handle,title,body,email,rating\nUp,x,,Ann,4\nHeat,y,,Ann,2\nUp,z,,Bo,5\n",
     "a film's title beside a review": "user,title,review,rating\nAnn,Up,,4\nAnn,Heat,,2\nBo,Up,,5\n",
+    "nested reviews": "reviews.username,name,reviews.rating,reviews.title\nAnn,Up,4,x\nAnn,Heat,2,y\nBo,Up,5,z\n",
     "namesakes": "reviewer_name,reviewer_email,sku,rating\nA,Ann,Up,4\nA,Ann,Heat,2\nA,Bo,Up,5\n",
     "a pandas index": ",user,item,rating\n0,Ann,Up,4\n1,Ann,Heat,2\n2,Bo,Up,5\n",
     "pandas' numbered headers": "0,1,2\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
@@ -42,6 +43,7 @@ WIDE = {
     "extras": "Timestamp,Name,Age,Gender,Up,Heat,Comments,Average\n1/2/24,Ann,31,1,4,2,hi,3\n1/3/24,Bo,4,2,5,,,5\n",
     "an unknown measure": "Name,Height,Up,Heat,Why?\nAnn,170,4,2,liked it\nBo,85,5,,no time\n",
     "totals": "user,Up,Heat\nAnn,4,2\nBo,5,\n,,\nAverage,4.5,2\nMax,5,2\n",
+    "a row for everyone": "user,Up,Heat\nAnn,4,2\nBo,5,\nOverall,4.5,2\n",
     "two header rows": "Name,Rate these,\n,Up,Heat\nAnn,4,2\nBo,5,\n",
     "Qualtrics": 'Q1,Q2_1,Q2_2\nName,Rate these - Up,Rate these - Heat\n"{""ImportId"":1}",a,b\nAnn,4,2\nBo,5,\n',
     "Qualtrics' status": 'Q1,Status,Q2,Q3\nName,Response Type,Up,Heat\n"{""ImportId"":1}",a,b,c\nAnn,0,4,2\nBo,0,5,\n',
@@ -166,3 +168,15 @@ def test_arrays_saved_by_pandas_and_numpy(read, tmp_path, options):
 def test_a_price_is_not_taken_for_the_rating(refusal):
     orders = "InvoiceNo,StockCode,Quantity,UnitPrice,CustomerID\n901,A,6,2.55,17\n901,B,2,3.39,17\n902,A,1,2.55,13\n"
     assert "no rating column" in refusal(orders)
+
+
+def test_a_count_of_each_rows_ratings_is_left_out(read):
+    answers = ["4,2,5,3", "5,,,1", ",3,4,2", "1,2,,2"] * 2
+    content = "name,Up,Heat,Jaws,Seen\n" + "".join(f"P{row},{cells}\n" for row, cells in enumerate(answers))
+    assert len(read(content).split()) == 16
+    assert "Seen" not in read(content)
+
+
+def test_ids_that_excel_rounded_are_not_merged(read, refusal):
+    assert "rounded the id in 2 rows" in refusal("user,isbn,rating\nAnn,9.78014E+12,4\nBo,9.78014E+12,3\n")
+    assert read("user,sku,rating\nAnn,E+12,4\n") == "Ann/E+12=4"

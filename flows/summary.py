@@ -47,7 +47,7 @@ def _show_leaderboard(folder: Path) -> None:
         errors, lists = predictors.get(model, {}), rankers.get(model, {})
         roles = [role for role, row in (("predictor", errors), ("ranker", lists)) if row.get("chosen")]
         gain = errors.get("improvement_pct")
-        figures = errors.get("test_rmse"), errors.get("test_mae"), None if gain is None else f"{gain:8.1f}%"
+        figures = errors.get("test_rmse"), errors.get("test_mae"), None if gain is None else f"{gain:z8.1f}%"
         rows.append((model, *figures, lists.get("ndcg"), ", ".join(roles)))
     rows.sort(key=lambda row: (row[1] is None, row[1] or 0, -(row[4] or 0)))
     if any(row[1] is not None for row in rows):

@@ -1,7 +1,7 @@
 """Models as a Python user meets them: `ALS(factors=64).fit(train)`, with DataFrames in the user's own ids."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
@@ -82,12 +82,16 @@ class Estimator:
         trials = self._trainer.trials(self.name) if self._trainer else []
         return pd.DataFrame([{**trial.settings, trial.metric: trial.value, "chosen": trial.chosen} for trial in trials])
 
-    def predict(self, pairs: Ratings | pd.DataFrame | File, *, intervals: bool = False) -> pd.DataFrame:
+    def predict(
+        self, pairs: Ratings | pd.DataFrame | File | Sequence[tuple[Any, Any]], *, intervals: bool = False
+    ) -> pd.DataFrame:
         """user_id, item_id, predicted and cold for each pair, in order; for Ratings, the rating too.
 
         `intervals` adds low and high. A model without a posterior is fitted once more, on validation, to set them.
         """
         recommender = self._predicting(intervals)
+        if not isinstance(pairs, Ratings | pd.DataFrame | str | Path):
+            pairs = pd.DataFrame(list(pairs), columns=["user_id", "item_id"])
         if not isinstance(pairs, Ratings):
             from recommender.readers.pairs import read_pairs  # the readers load DuckDB
 

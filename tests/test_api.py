@@ -103,3 +103,10 @@ def test_adding_a_constant_to_the_ratings_only_moves_the_intervals(planted):
     shifted = replace(planted, values=planted.values + 1e9)
     plain, moved = (recommender.Baseline().fit(one).predict(one, intervals=True) for one in (planted, shifted))
     np.testing.assert_allclose(moved[["low", "high"]] - 1e9, plain[["low", "high"]], atol=1e-3)
+
+
+def test_pairs_may_be_a_plain_list(planted):
+    model = recommender.Baseline().fit(planted)
+    asked = planted.to_frame().head(3)
+    listed = model.predict([(int(user), item) for user, item in zip(asked.user_id, asked.item_id, strict=True)])
+    assert listed.predicted.tolist() == model.predict(planted).predicted[:3].tolist()

@@ -49,11 +49,15 @@ class Experiment:
         named, notes = affordable(asked, bool(settings.models), Recipe(settings.grids()), ratings.shape)
         experiment = cls(ratings, test, settings, folder, named)
         experiment.notes += notes
-        if not experiment._splits:
+        if not experiment.is_split:
             experiment.notes.append("The data is too small to split: it was fitted whole, and there is no test RMSE.")
         elif shared := test is not None and len(ratings) - len(experiment._splits[0].train):
             experiment.notes.append(f"Test pairs that are also in the sources ({shared:,}) were left out of train.")
         return experiment
+
+    @property
+    def is_split(self) -> bool:
+        return bool(self._splits)
 
     @property
     def waves(self) -> list[list[str]]:

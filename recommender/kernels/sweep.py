@@ -34,6 +34,7 @@ class Penalty(NamedTuple):
     """Row r minimizes  trust[r] × Σ weight × error²  +  Σ_k precision[k] × stiffness[r] × (x[k] − mean[r, k])².
 
     `precision` has an entry for the bias and for each factor in use. `stiffness` spares the bias unless `stiff_bias`.
+    `per_rating`, if given, adds to a coordinate's penalty once for each of the row's ratings.
     """
 
     precision: Floats32
@@ -41,6 +42,7 @@ class Penalty(NamedTuple):
     trust: Floats32
     mean: Floats32 = NONE  # zero
     stiff_bias: bool = False
+    per_rating: Floats32 = np.empty(0, np.float32)
 
 
 def blank_vectors(n: int, factors: int) -> Floats32:
@@ -90,6 +92,7 @@ def _sweep_rows(
     trust: Floats32,
     mean: Floats32,
     stiff_bias: bool,
+    per_rating: Floats32,
     noise: Floats32,
     floor: np.float32,
     passes: int,
@@ -116,6 +119,8 @@ def _sweep_rows(
             for k in range(used):
                 pull, curvature = _step(lines, length, moved, moved_line, (k + 1) * stride)
                 prior = precision[k] * stiffness[row] if k or stiff_bias else precision[0]
+                if len(per_rating):
+                    prior += np.float32(count) * per_rating[k]
                 centre = mean[row, k] if len(mean) else zero
                 certainty = trust[row] * curvature + prior
                 value = own[row, k]

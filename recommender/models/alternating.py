@@ -28,8 +28,7 @@ A = TypeVar("A", bound=AlternatingSettings)
 class Alternating(AdditiveModel[A]):
     """Fits biases and factors by penalized least squares, sweeping users and items in turn."""
 
-    noise: float  # the training RMSE over the spread
-    relief: Floats | float = 1.0  # multiplies each factor's penalty
+    noise: float  # the errors' standard deviation, over the spread
 
     @classmethod
     def part_names(cls, settings: A) -> tuple[str, ...]:
@@ -43,7 +42,7 @@ class Alternating(AdditiveModel[A]):
         rows, spread = self.history.by_user, self.train.spread
         users = blank_vectors(self.history.n_users, self.settings.factors)
         items = as_vectors(self.item_bias, self.item_factors, spread)
-        penalty = self._penalty(rows.counts, self._baseline.user_damping)
+        penalty = self._newcomer_penalty(rows.counts)
         sweep(standardized_rows(rows, self.mean, spread), users, items, penalty, passes=FOLD_IN_PASSES)
         self.set_users(*self._in_rating_units(users))
 
@@ -57,18 +56,18 @@ class Alternating(AdditiveModel[A]):
     def _factors(self) -> slice:
         return slice(1, self.settings.factors + 1)
 
+    def _newcomer_penalty(self, counts: Offsets) -> Penalty:
+        return self._penalty(counts, self._baseline.user_damping)
+
     def _penalty(self, counts: Offsets, damping: float) -> Penalty:
-        pull = np.full(self.settings.factors, self.settings.penalty * self.noise) * self.relief
-        return Penalty(np.append(damping, pull).astype(np.float32), stiffness(counts), np.ones(len(counts), np.float32))
+        """Factors that fit pure noise grow as σ√n, and so must a penalty that cancels them."""
+        stiffness = np.sqrt(counts + _IMAGINARY_RATINGS, dtype=np.float32)
+        pull = np.full(self.settings.factors, self.settings.penalty * self.noise)
+        return Penalty(np.append(damping, pull).astype(np.float32), stiffness, np.ones(len(counts), np.float32))
 
     def _in_rating_units(self, vectors: Floats32) -> tuple[Floats, Floats32]:
         spread = self.train.spread
         return vectors[:, 0].astype(np.float64) * spread, vectors[:, self._factors] * np.float32(np.sqrt(spread))
-
-
-def stiffness(counts: Offsets) -> Floats32:
-    """Factors that fit pure noise grow as the root of a row's ratings, and so must the penalty that cancels them."""
-    return np.sqrt(counts + _IMAGINARY_RATINGS, dtype=np.float32)
 
 
 def as_vectors(bias: Array, factors: Array, spread: float) -> Floats32:

@@ -40,14 +40,14 @@ class ProductAverage:
 
     def _cut(self) -> None:
         stacked = in_parallel(np.hstack, self._stacks)
-        left_gram, right_gram = in_parallel(lambda side: weighted_gram(stacked[side], self._importance[side]), (0, 1))
+        left_gram, right_gram = in_parallel(lambda side: _weighted_gram(stacked[side], self._importance[side]), (0, 1))
         # The prior stands in for rows yet to come, which a handful of known rows would not span.
         turns = [turn[:, : self._rank] for turn in principal_axes(left_gram + self._covariance, right_gram)]
         self._stacks = in_parallel(lambda side: [stacked[side] @ turns[side].astype(np.float32)], (0, 1))
         self._covariance = turns[0].T @ self._covariance @ turns[0]
 
 
-def weighted_gram(factors: Floats32, importance: Array) -> Floats:
+def _weighted_gram(factors: Floats32, importance: Array) -> Floats:
     weighted = factors * np.sqrt(importance, dtype=np.float32)[:, None]
     gram: Floats = (weighted.T @ weighted).astype(np.float64)
     return gram

@@ -31,7 +31,7 @@ class NMFSettings(AlternatingSettings):
 
 
 class NMF(Alternating[NMFSettings]):
-    """`als`'s loss with s_k = 0 and no factor below zero (Lee and Seung 1999). Only rated cells count.
+    """`svd`'s loss, by alternating sweeps, with no factor below zero (Lee and Seung 1999). Only rated cells count.
 
     Unless `biased`, a prediction is p_u · q_i alone, plus the lowest rating where that is negative. The penalty pulls
     toward an even vector that predicts the mean rating: pulled toward zero, every little-known item would be predicted

@@ -26,7 +26,11 @@ class SVDSettings(AlternatingSettings):
 
 
 class SVD(Alternating[SVDSettings]):
-    """μ + b_u + b_i + p_u · q_i, fitted by stochastic gradient descent (Funk 2006) on `als`'s loss with s_k = 0.
+    """μ + b_u + b_i + p_u · q_i, fitted by stochastic gradient descent (Funk 2006) on the standardized loss
+
+        Σ error²  +  Σ damping × b²  +  Σ penalty × σ × √(n + 40) × |p|²,   and likewise for q,
+
+    where σ is the training RMSE, n that user's or item's number of ratings, and the dampings are `baseline`'s.
 
     The ratings are cut into a grid of blocks, and blocks that share no user or item run side by side. A step takes
     up to four ratings of one user; the penalty takes a step of its own after each block. The biases start from

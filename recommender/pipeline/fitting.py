@@ -15,7 +15,8 @@ def split(run: Run, data: Inputs) -> Experiment:
     experiment = Experiment.prepare(data.ratings, data.test, run.settings, run.work / "experiment")
     for note in experiment.notes:
         run.note(note)
-    log.info("Comparing %s on the %s split.", ", ".join(experiment.reported), experiment.split_name)
+    if experiment.is_split:
+        log.info("Comparing %s on the %s split.", ", ".join(experiment.reported), experiment.split_name)
     run.in_background(write_data_tables, run.folder, data.ratings, data.allowed_items, data.excluded_pairs)
     run.in_background(import_module, "recommender.report.build")
     return experiment

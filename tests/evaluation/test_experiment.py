@@ -91,11 +91,11 @@ def test_a_part_is_fitted_once_for_each_training_set(planted, tmp_path, monkeypa
 
 
 def test_a_list_of_values_is_searched_and_the_winner_is_published(planted, tmp_path):
-    experiment, choice, tables = run(planted, tmp_path, models=["als"], als={"penalty": [0.01, 1.5, 100], "factors": 8})
+    experiment, choice, tables = run(planted, tmp_path, models=["als"], als={"penalty": [0.01, 1, 100], "factors": 8})
     trials = tables["tuning_trials"]
-    assert [json.loads(one) for one in trials.settings] == [{"penalty": 0.01}, {"penalty": 1.5}, {"penalty": 100}]
+    assert [json.loads(one) for one in trials.settings] == [{"penalty": 0.01}, {"penalty": 1}, {"penalty": 100}]
     assert trials.chosen.tolist() == (trials.value == trials.value.min()).tolist() == [False, True, False]
-    assert experiment.recommender(choice).predictor.settings.penalty == 1.5
+    assert experiment.recommender(choice).predictor.settings.penalty == 1
 
 
 def test_on_noise_no_model_is_called_an_improvement(tmp_path):

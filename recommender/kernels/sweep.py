@@ -19,6 +19,8 @@ from recommender.kernels.threads import over_rows
 NONE = np.empty((0, 0), np.float32)
 _STEP = 2 * LANES
 _CACHE_LINE = 16  # in floats
+_LEAST_CERTAINTY = np.float32(1e-20)  # with no ratings and no penalty, a coordinate stays where it is
+_NO_FLOOR = np.float32(np.inf)
 _ROW_OVERHEAD = 24  # what a row costs before its first rating, in ratings
 
 
@@ -72,7 +74,7 @@ def sweep(
     """
     roots = np.ones(len(other), np.float32) if other_weight is None else np.sqrt(other_weight)
     errors = np.empty(len(own), np.float32)
-    floor = np.float32(0 if non_negative else -np.inf)
+    floor = np.float32(0 if non_negative else -_NO_FLOOR)
     work = rows.indptr + _ROW_OVERHEAD * np.arange(len(rows.indptr))
     arguments = *rows, own, other, roots, *penalty, noise, floor, passes, np.float32(relaxation), errors
     over_rows(partial(_sweep_rows, *arguments), work)
@@ -102,36 +104,39 @@ def _sweep_rows(
     stop: int,
 ) -> None:
     width, used, zero = own.shape[1], len(precision), np.float32(0)
-    jitter = relaxation * (np.float32(2) - relaxation)  # keeps an overshooting draw true to its distribution
+    jitter = np.sqrt(relaxation * (np.float32(2) - relaxation))  # keeps an overshooting draw true to its distribution
     longest = 0
     for row in range(start, stop):
         longest = max(longest, indptr[row + 1] - indptr[row])
     # Line 0 holds the residuals, and line k + 1 the rated vectors' coordinate k.
     memory = np.empty((width + 1) * (longest + 2 * _STEP) + _CACHE_LINE, np.float32)
     lines = memory[-np.int64(memory.ctypes.data) // 4 % _CACHE_LINE :]
+    offsets = np.empty(longest + 3 * _STEP, np.int64)
+    priors, pulls, kicks = np.empty(used, np.float32), np.empty(used, np.float32), np.zeros(used, np.float32)
     for row in range(start, stop):
-        count = indptr[row + 1] - indptr[row]
+        count, vector, weight = indptr[row + 1] - indptr[row], own[row], trust[row]
         length = (count + _STEP - 1) // _STEP * _STEP
         stride = length | _STEP  # an odd number of cache lines, so that the lines do not evict each other
-        _gather(indices, targets, indptr[row], count, length, stride, other, roots, own[row], lines)
+        _gather(indices, targets, indptr[row], count, length, stride, other, roots, vector, lines, offsets)
+        for k in range(used):
+            priors[k] = precision[k] * stiffness[row]
+        if not stiff_bias:
+            priors[0] = precision[0]
+        for k in range(len(per_rating)):
+            priors[k] += np.float32(count) * per_rating[k]
+        for k in range(used):
+            pulls[k] = priors[k] * mean[row, k] if len(mean) else zero
+        for k in range(used if len(noise) else 0):
+            kicks[k] = jitter * noise[row, k]
         moved, moved_line = zero, stride
         for _ in range(passes):
             for k in range(used):
                 pull, curvature = _step(lines, length, moved, moved_line, (k + 1) * stride)
-                prior = precision[k] * stiffness[row] if k or stiff_bias else precision[0]
-                if len(per_rating):
-                    prior += np.float32(count) * per_rating[k]
-                centre = mean[row, k] if len(mean) else zero
-                certainty = trust[row] * curvature + prior
-                value = own[row, k]
-                if certainty > 0:
-                    value += relaxation * (trust[row] * pull + prior * (centre - value)) / certainty
-                    if len(noise):
-                        value += noise[row, k] * np.sqrt(jitter / certainty)
-                if k and value < floor:
-                    value = floor
-                moved, moved_line = value - own[row, k], (k + 1) * stride
-                own[row, k] = value
+                variance = np.float32(1) / max(weight * curvature + priors[k], _LEAST_CERTAINTY)
+                drift = relaxation * variance * (pulls[k] - priors[k] * vector[k]) + kicks[k] * np.sqrt(variance)
+                moved = max(relaxation * weight * variance * pull + drift, floor - vector[k] if k else -_NO_FLOOR)
+                vector[k] += moved
+                moved_line = (k + 1) * stride
         errors[row] = _step(lines, length, moved, moved_line, 0)[0]
 
 
@@ -147,30 +152,33 @@ def _gather(
     roots: Floats32,
     vector: Floats32,
     lines: Floats32,
+    offsets: Offsets,
 ) -> None:
     """Fill `lines` for one row, with everything scaled by the root of its rating's weight and padded with zeros."""
-    width, last = other.shape[1], len(indices) - 1
+    width = other.shape[1]
+    store(lines, max(length - _STEP, 0), splat(0))
+    store(lines, max(length - LANES, 0), splat(0))
+    store(lines, stride + max(length - _STEP, 0), splat(0))
+    store(lines, stride + max(length - LANES, 0), splat(0))
     for slot in range(count):
         lines[np.uint64(slot)] = targets[np.uint64(first + slot)]
         lines[np.uint64(stride + slot)] = roots[np.uint32(indices[np.uint64(first + slot)])]
-    for slot in range(count, length):
-        lines[slot] = lines[stride + slot] = 0
+    # Past the row's end these are the next row's vectors: worth prefetching, and wiped out here by their zero root.
+    known = min(length + _STEP, len(indices) - first)
+    for slot in range(known):
+        offsets[slot] = indices[np.uint64(first + slot)] * width
+    for slot in range(known, length + _STEP):
+        offsets[np.uint64(slot)] = 0
     for slot in range(0, length, LANES):
-        at = first + slot
-        for lane in range(_STEP, _STEP + LANES):
-            ahead = indices[np.uint64(min(at + lane, last))] * width
-            for offset in range(0, width, _CACHE_LINE):
-                prefetch(other, ahead + offset)
-        # Slots past the row's end read some other row's vector, which their zero root then wipes out.
-        a, b = indices[np.uint64(min(at, last))] * width, indices[np.uint64(min(at + 1, last))] * width
-        c, d = indices[np.uint64(min(at + 2, last))] * width, indices[np.uint64(min(at + 3, last))] * width
-        e, f = indices[np.uint64(min(at + 4, last))] * width, indices[np.uint64(min(at + 5, last))] * width
-        g, h = indices[np.uint64(min(at + 6, last))] * width, indices[np.uint64(min(at + 7, last))] * width
+        at = offsets[slot : slot + _STEP + LANES]
+        for offset in range(0, width, _CACHE_LINE):
+            for lane in range(_STEP, _STEP + LANES):
+                prefetch(other, at[lane] + offset)
         root = load(lines, stride + slot)
         residual = root * load(lines, slot)
         for k in range(0, width, LANES):
-            low = load(other, a + k), load(other, b + k), load(other, c + k), load(other, d + k)
-            high = load(other, e + k), load(other, f + k), load(other, g + k), load(other, h + k)
+            low = load(other, at[0] + k), load(other, at[1] + k), load(other, at[2] + k), load(other, at[3] + k)
+            high = load(other, at[4] + k), load(other, at[5] + k), load(other, at[6] + k), load(other, at[7] + k)
             columns = transpose(low + high)
             leading = root * columns[0]
             if k == 0:  # their bias is a known offset, and this row's own bias multiplies a one

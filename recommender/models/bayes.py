@@ -20,6 +20,7 @@ from recommender.ratings import Shape
 
 _WINDOW = 10  # over more sweeps than this the factors rotate, and their mean shrinks
 _BURN_IN_SHARE = 0.1
+_EPOCH_RANGE = (80, 600)
 _COUNT_KNOTS = 8
 _RATED_POWER = 0.35
 _PUBLISHED_WIDTH = 2
@@ -32,12 +33,11 @@ class BayesSettings(ModelSettings):
 
     def sized_for(self, shape: Shape) -> tuple[int, int]:
         """(factors, epochs): as many factors as the data can inform, and as many sweeps as seconds allow."""
-        density = shape.n_ratings / (shape.n_users + shape.n_items)
-        factors = self.factors or (
-            7 if shape.n_ratings < 2_000 else 15 if density < 20 or shape.n_ratings < 50_000 else 31
-        )
-        work = (shape.n_ratings + 10 * (shape.n_users + shape.n_items)) * (factors + 1)
-        return factors, self.epochs or int(np.clip(min(1.8e6 / work**0.5, 300 + shape.n_ratings / 50), 80, 1_000))
+        n_ratings, n_rows = shape.n_ratings, shape.n_users + shape.n_items
+        is_rich = n_ratings >= 50_000 and n_ratings >= 20 * n_rows
+        factors = self.factors or (31 if is_rich else 15 if n_ratings >= 2_000 else 7)
+        work = (n_ratings + 10 * n_rows) * (factors + 1)  # of one sweep
+        return factors, self.epochs or int(np.clip(1.15e6 / work**0.5, *_EPOCH_RANGE))
 
 
 class Bayes(AdditiveModel[BayesSettings]):

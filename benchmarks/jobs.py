@@ -123,7 +123,9 @@ def baseline(bench: Bench) -> Outcome:
 
 def neighbors(bench: Bench) -> Outcome:
     ratings = bench.generated
-    model = _warmed(recommender.ItemKNN(similarity="cosine"), lambda model, _: model.similar_items(100))
+    model = _warmed(
+        recommender.ItemKNN(similarity="cosine", centering="none"), lambda model, _: model.similar_items(100)
+    )
     seconds, found = fastest(lambda: model.fit(_unindexed(ratings)).similar_items(100))
     return Measured(seconds, found.similarity.mean()), bench.peer("similaripy", "cosine_neighbors", ratings, 100)
 

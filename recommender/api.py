@@ -149,7 +149,7 @@ class Estimator:
 
     @property
     def _model(self) -> Model[Any]:
-        return self._recommender.ranker
+        return self._trainer.fit(self.name) if self._trainer and not self._fitted else self._recommender.ranker
 
     @property
     def _recommender(self) -> Recommender:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from recommender.errors import RecommenderError
 from recommender.ids import UNKNOWN, Ids
 from recommender.kernels.arrays import Array, Floats, Indices, Mask, Offsets
-from recommender.kernels.sorting import count, gather, group, joined, latest_of_pairs
+from recommender.kernels.sorting import count, gather, group, joined, latest_of_pairs, row_sums
 from recommender.kernels.threads import in_parallel
 from recommender.storage import load_arrays, load_tables, save_arrays
 
@@ -62,9 +62,7 @@ class Sparse:
 
     def sums(self, values: Array) -> Floats:
         """Each row's total of `values`, which are in this matrix's order."""
-        totals = np.zeros(len(self.counts))
-        totals[self.counts > 0] = np.add.reduceat(values, self.indptr[:-1][self.counts > 0], dtype=np.float64)
-        return totals
+        return row_sums(self.indptr, values)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,6 +1,6 @@
 """Names for the array types that the library passes around."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,3 +12,11 @@ Hashes = NDArray[np.uint64]
 Floats = NDArray[np.float64]
 Floats32 = NDArray[np.float32]
 Mask = NDArray[np.bool_]
+
+
+class Rows(NamedTuple):
+    """A sparse matrix: row r holds the columns `indices[indptr[r]:indptr[r + 1]]`, ascending."""
+
+    indptr: Offsets
+    indices: Indices
+    values: Floats32

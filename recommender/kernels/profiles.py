@@ -5,9 +5,8 @@ Keeping one coefficient for each rating, instead of the profiles, holds memory t
 
 import numpy as np
 
-from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets
+from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Rows
 from recommender.kernels.compiler import inlined, kernel
-from recommender.kernels.sweep import Rows
 
 
 @kernel

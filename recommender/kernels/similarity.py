@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Mask, Offsets
+from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Mask, Offsets, Rows
 from recommender.kernels.compiler import inlined, kernel
 from recommender.kernels.simd import LANES, load, prefetch, splat, store
-from recommender.kernels.sweep import Rows
 
 COSINE, CO_RATED_COSINE, PEARSON, MSD, JACCARD, WEIGHTED_SLOPE, SLOPE = range(7)
 MOST_AT_ONCE = LANES // 2

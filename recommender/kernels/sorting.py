@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from recommender.kernels.arrays import Array, Indices, Mask, Offsets
+from recommender.kernels.arrays import Array, Floats, Indices, Mask, Offsets, Rows
 from recommender.kernels.compiler import kernel
-from recommender.kernels.threads import in_parallel, over_range, thread_count
+from recommender.kernels.threads import in_parallel, over_range, over_rows, thread_count
 
 _SMALLEST_PIECE = 100_000
 
@@ -15,34 +15,57 @@ _SMALLEST_PIECE = 100_000
 def count(keys: Indices, n_keys: int) -> Offsets:
     """How often each key occurs."""
     counts = np.zeros(n_keys, np.int64)
-    _count(keys, 0, len(keys), counts)
+    _count(keys, counts)
     return counts
 
 
 def group(keys: Indices, n_keys: int) -> tuple[Offsets, Indices]:
     """(indptr, order): `order[indptr[k]:indptr[k + 1]]` are the positions that hold key k, ascending."""
-    n_pieces = max(1, min(thread_count(), len(keys) // max(_SMALLEST_PIECE, n_keys)))
-    cuts = [len(keys) * piece // n_pieces for piece in range(n_pieces + 1)]
-    counts = np.zeros((n_pieces, n_keys), np.int64)
-    in_parallel(lambda piece: _count(keys, cuts[piece], cuts[piece + 1], counts[piece]), range(n_pieces))
-    indptr = np.concatenate([[0], counts.sum(axis=0).cumsum()])
-    cursors = indptr[:-1] + counts.cumsum(axis=0) - counts
+    pieces = range(_n_pieces(len(keys), n_keys))
+    cuts = [len(keys) * piece // len(pieces) for piece in range(len(pieces) + 1)]
+    indptr, cursors = _laid_out(in_parallel(lambda piece: count(keys[cuts[piece] : cuts[piece + 1]], n_keys), pieces))
     order = np.empty(len(keys), np.int32)
-    in_parallel(lambda piece: _place(keys, cuts[piece], cuts[piece + 1], cursors[piece], order), range(n_pieces))
+    in_parallel(lambda piece: _place(keys, cuts[piece], cuts[piece + 1], cursors[piece], order), pieces)
     return indptr, order
 
 
-def gather(values: Array, order: Indices) -> Array:
-    """`values[order]` on all threads, without NumPy's 64-bit copy of the whole order."""
-    out = np.empty(len(order), values.dtype)
-
-    def fill(start: int, stop: int) -> None:
-        for first in range(start, stop, _SMALLEST_PIECE):
-            piece = slice(first, min(first + _SMALLEST_PIECE, stop))
-            np.take(values, order[piece], out=out[piece], mode="wrap")
-
-    over_range(fill, len(order))
+def transposed(matrix: Rows, chosen: Indices, n_columns: int) -> Rows:
+    """The `chosen` rows alone, held by column, and numbered by their place in `chosen`."""
+    before = np.append(0, np.diff(matrix.indptr)[chosen].cumsum())
+    pieces = range(_n_pieces(before[-1], n_columns))
+    cuts = [*np.searchsorted(before, before[-1] * np.array(pieces) // len(pieces)), len(chosen)]
+    counts = np.zeros((len(pieces), n_columns), np.int64)
+    in_parallel(lambda piece: _count_rows(matrix, chosen[cuts[piece] : cuts[piece + 1]], counts[piece]), pieces)
+    indptr, cursors = _laid_out(counts)
+    out = Rows(indptr, np.empty(before[-1], np.int32), np.empty(before[-1], np.float32))
+    in_parallel(lambda piece: _place_rows(matrix, chosen, cuts[piece], cuts[piece + 1], cursors[piece], out), pieces)
     return out
+
+
+def _n_pieces(n_entries: int, n_keys: int) -> int:
+    return max(1, min(thread_count(), n_entries // max(_SMALLEST_PIECE, n_keys)))
+
+
+def _laid_out(counts: Sequence[Offsets] | Offsets) -> tuple[Offsets, Offsets]:
+    """From each piece's count of each key: where each key starts, and where each piece's share of it does."""
+    indptr = np.append(0, np.sum(counts, axis=0).cumsum())
+    return indptr, indptr[:-1] + np.cumsum(counts, axis=0) - counts
+
+
+def gather(values: Array, order: Indices) -> Array:
+    """`values[order]` on all threads. No index is checked."""
+    out = np.empty(len(order), values.dtype)
+    # Only the width matters to a copy, so two compiled versions serve every type.
+    source, target = (np.require(one, requirements="CW").view(f"i{values.itemsize}") for one in (values, out))
+    over_range(lambda start, stop: _copy(source, order[start:stop], target[start:stop]), len(order))
+    return out
+
+
+def row_sums(indptr: Offsets, values: Array) -> Floats:
+    """Each row's total, in float64."""
+    totals = np.empty(len(indptr) - 1)
+    over_rows(lambda start, stop: _add_rows(indptr[start : stop + 1], values, totals[start:stop]), indptr)
+    return totals
 
 
 def joined(chunks: Sequence[Any], convert: Callable[[Any], Array], dtype: type) -> Array:
@@ -75,9 +98,41 @@ def latest_of_pairs(users: Indices, items: Indices, times: Offsets, n_users: int
 
 
 @kernel
-def _count(keys: Indices, start: int, stop: int, counts: Offsets) -> None:
-    for position in range(start, stop):
-        counts[keys[position]] += 1
+def _copy(values: Array, order: Indices, out: Array) -> None:
+    for slot in range(len(order)):
+        out[slot] = values[order[slot]]
+
+
+@kernel
+def _add_rows(indptr: Offsets, values: Array, totals: Floats) -> None:
+    for row in range(len(totals)):
+        total = 0.0
+        for slot in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            total += values[slot]
+        totals[row] = total
+
+
+@kernel
+def _count(keys: Indices, counts: Offsets) -> None:
+    for position in range(len(keys)):
+        counts[np.uint32(keys[position])] += 1
+
+
+@kernel
+def _count_rows(matrix: Rows, chosen: Indices, counts: Offsets) -> None:
+    for row in chosen:
+        _count(matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]], counts)
+
+
+@kernel
+def _place_rows(matrix: Rows, chosen: Indices, start: int, stop: int, cursors: Offsets, out: Rows) -> None:
+    indptr, columns, values = matrix
+    _, places, moved = out
+    for place in range(start, stop):
+        for slot in range(np.uint64(indptr[chosen[place]]), np.uint64(indptr[chosen[place] + 1])):
+            column = np.uint32(columns[slot])
+            places[np.uint64(cursors[column])], moved[np.uint64(cursors[column])] = place, values[slot]
+            cursors[column] += 1
 
 
 @kernel

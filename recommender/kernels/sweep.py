@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recommender.kernels.arrays import Floats32, Indices, Offsets
+from recommender.kernels.arrays import Floats32, Indices, Offsets, Rows
 from recommender.kernels.compiler import inlined, kernel
 from recommender.kernels.simd import LANES, load, prefetch, splat, store, total, transpose
 from recommender.kernels.threads import over_rows
@@ -22,14 +22,6 @@ _CACHE_LINE = 16  # in floats
 _LEAST_CERTAINTY = np.float32(1e-20)  # with no ratings and no penalty, a coordinate stays where it is
 _NO_FLOOR = np.float32(np.inf)
 _ROW_OVERHEAD = 24  # what a row costs before its first rating, in ratings
-
-
-class Rows(NamedTuple):
-    """A sparse matrix of the values to fit."""
-
-    indptr: Offsets
-    indices: Indices
-    targets: Floats32
 
 
 class Penalty(NamedTuple):

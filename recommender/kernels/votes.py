@@ -5,11 +5,10 @@ Only the `k` strongest neighbours that have a value in the column vote. Neighbou
 
 import numpy as np
 
-from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets
+from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Rows
 from recommender.kernels.compiler import kernel
 from recommender.kernels.holdout import threshold
 from recommender.kernels.similarity import row_of, weight_of
-from recommender.kernels.sweep import Rows
 
 
 @kernel

@@ -5,8 +5,9 @@ from typing import Self, TypeVar
 import numpy as np
 from pydantic import Field
 
-from recommender.kernels.arrays import Array, Floats, Floats32, Offsets
-from recommender.kernels.sweep import Penalty, Rows, blank_vectors, sweep
+from recommender.kernels.arrays import Array, Floats, Floats32, Offsets, Rows
+from recommender.kernels.sorting import transposed
+from recommender.kernels.sweep import Penalty, blank_vectors, sweep
 from recommender.models.additive import AdditiveModel
 from recommender.models.baseline import Baseline
 from recommender.models.settings import MOST_PENALTY, ModelSettings
@@ -86,5 +87,5 @@ def standardized_rows(matrix: Sparse, mean: float, spread: float) -> Rows:
 
 def standardized(ratings: Ratings, mean: float, spread: float) -> tuple[Rows, Rows]:
     """The same by user and by item."""
-    by_user, columns = standardized_rows(ratings.by_user, mean, spread), ratings.by_item
-    return by_user, Rows(columns.indptr, columns.indices, columns.arrange(by_user.targets))
+    by_user = standardized_rows(ratings.by_user, mean, spread)
+    return by_user, transposed(by_user, np.arange(ratings.n_users, dtype=np.int32), ratings.n_items)

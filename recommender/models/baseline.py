@@ -7,10 +7,12 @@ from pydantic import Field
 
 from recommender.kernels.arrays import Floats, Offsets
 from recommender.kernels.biases import fit_user_biases
+from recommender.kernels.threads import in_parallel
 from recommender.models.additive import AdditiveModel
 from recommender.models.base import FitContext
 from recommender.models.settings import MOST_PENALTY, ModelSettings
 
+_SHARE_RATINGS, _MOST_SHARES = 200_000, 16
 _FIRST_DAMPING = 5.0
 _DAMPING_RANGE = (1.0, 10_000.0)
 
@@ -82,10 +84,19 @@ class Baseline(AdditiveModel[BaselineSettings]):
     def _fit_users(self, damping: float) -> tuple[Floats, float]:
         rows = self.history.by_user
         item_level = self.mean + self.item_bias * (not self.settings.plain)
-        user_bias, item_totals = np.empty(self.history.n_users), np.zeros(self.train.n_items)
-        error = fit_user_biases(rows.indptr, rows.indices, rows.values, item_level, damping, user_bias, item_totals)
+        user_bias = np.empty(self.history.n_users)
+        # Floats are added across the shares, so these follow from the data and never from the number of threads.
+        n_shares = int(np.clip(len(rows.indices) // (_SHARE_RATINGS + len(item_level)), 1, _MOST_SHARES))
+        cuts = np.linspace(0, len(user_bias), n_shares + 1).astype(int)
+        item_totals = np.zeros((n_shares, len(item_level)))
+
+        def fit_share(share: int) -> float:
+            indptr, biases = rows.indptr[cuts[share] : cuts[share + 1] + 1], user_bias[cuts[share] : cuts[share + 1]]
+            return fit_user_biases(indptr, rows.indices, rows.values, item_level, damping, biases, item_totals[share])
+
+        error = sum(in_parallel(fit_share, range(n_shares)))
         self.set_users(user_bias)
-        return item_totals, error
+        return item_totals.sum(axis=0), error
 
 
 def _first_set(preferred: float | None, other: float | None) -> float | None:

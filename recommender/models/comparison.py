@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from recommender.ids import UNKNOWN
-from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets
+from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Rows
 from recommender.kernels.shortlists import Shortlists, offer_pairs
 from recommender.kernels.simd import LANES
 from recommender.kernels.similarity import MOST_AT_ONCE, Measure, coefficients, compare_rows, unpack
-from recommender.kernels.sorting import gather, group
-from recommender.kernels.sweep import Rows, blank_vectors
+from recommender.kernels.sorting import transposed
+from recommender.kernels.sweep import blank_vectors
 from recommender.kernels.threads import over_rows
 from recommender.models.base import Neighbors
 
@@ -116,14 +116,3 @@ class Comparison:
             indptr = out[0][: done + 1]
             yield Batch(targets[:done], indptr, out[1][: indptr[-1]], out[2][: indptr[-1]])
             targets = targets[done:]
-
-
-def transposed(matrix: Rows, chosen: Indices, n_columns: int) -> Rows:
-    """The `chosen` rows alone, held by column, and numbered by their place in `chosen`."""
-    indptr, columns, values = matrix
-    starts, lengths = indptr[chosen], indptr[chosen + 1] - indptr[chosen]
-    slots = np.repeat((starts + lengths - lengths.cumsum()).astype(np.int32), lengths)
-    slots += np.arange(len(slots), dtype=np.int32)
-    by_column, order = group(gather(columns, slots), n_columns)
-    places = np.repeat(np.arange(len(chosen), dtype=np.int32), lengths)
-    return Rows(by_column, gather(places, order), gather(gather(values, slots), order))

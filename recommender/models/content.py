@@ -9,10 +9,9 @@ from pydantic import Field
 from scipy import sparse
 
 from recommender.ids import UNKNOWN
-from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets
+from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Rows
 from recommender.kernels.profiles import fit_profiles, match_profiles
 from recommender.kernels.sorting import group
-from recommender.kernels.sweep import Rows
 from recommender.kernels.threads import over_rows
 from recommender.models.base import FitContext, Predictor
 from recommender.models.baseline import Baseline

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from recommender.kernels.arrays import Array, Floats32
+from recommender.kernels.arrays import Array, Floats32, Rows
 from recommender.kernels.regression import reweigh, sample_weights
 from recommender.kernels.simd import LANES
-from recommender.kernels.sweep import Penalty, Rows, blank_vectors, sweep
+from recommender.kernels.sweep import Penalty, blank_vectors, sweep
 from recommender.kernels.threads import in_parallel
 
 _RELAXATION = 1.5  # overshooting makes the chain mix about twice as fast

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from recommender.kernels import similarity as kinds
-from recommender.kernels.arrays import Array, Floats, Floats32, Indices
+from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Rows
 from recommender.kernels.similarity import Measure
-from recommender.kernels.sweep import Rows
+from recommender.kernels.sorting import row_sums
 from recommender.models.base import Neighbors
 from recommender.models.comparison import ALL, Comparison
 from recommender.models.levels import Levels, means, power_of_two_unit
@@ -65,7 +65,7 @@ class _KNN(Neighborhood[KNNSettings]):
         # One shared rating gives no correlation, and shrinks any similarity to nothing.
         overlap = max(settings.min_overlap, 2 if shrinkage or settings.similarity.startswith("pearson") else 1)
         measure = Measure(_KINDS[settings.similarity], power_of_two_unit(self.train), overlap, shrinkage)
-        columns = arranged(self.matrices(self.train)[1], trained._compared)
+        columns = arranged(self.train, trained._compared, self.columns_are)
         return Comparison(measure, *self._own_rows, columns, trained._own_rows[1], trained is self)
 
     def voting(self) -> Voting:
@@ -115,24 +115,22 @@ class _KNN(Neighborhood[KNNSettings]):
             case "centered_cosine":
                 levels = Levels.of_means(self.rows_are, self)
             case "adjusted_cosine":
-                levels = Levels.of_means(self._rows_first("users", "items")[1], self)
+                levels = Levels.of_means(self.columns_are, self)
             # These two do not change under such a shift, and their sums lose fewer digits.
             case "pearson":
                 levels = Levels.of_means(self.rows_are, self).rounded(unit)
             case "msd":
                 levels = Levels.constant(self.train.mean, self.history).rounded(unit)
             case _:
-                return (self.history.values / unit).astype(np.float32)
+                return np.multiply(self.history.values, 1 / unit, out=np.empty(len(self.history), np.float32))
         return levels.residuals(self.history, unit)
 
     @cached_property
     def _own_rows(self) -> tuple[Rows, Floats]:
-        matrix = self.matrices(self.history)[0]
-        values = matrix.arrange(self._compared)
-        rows = Rows(matrix.indptr, matrix.indices, values)
+        rows = arranged(self.history, self._compared, self.rows_are)
         if _KINDS[self.settings.similarity] != kinds.COSINE:
-            return rows, matrix.counts.astype(np.float64)
-        lengths = np.sqrt(matrix.sums(np.square(values)))
+            return rows, np.diff(rows.indptr).astype(np.float64)
+        lengths = np.sqrt(row_sums(rows.indptr, np.square(rows.values)))
         return rows, 1 / np.where(lengths > 0, lengths, np.nan)
 
 

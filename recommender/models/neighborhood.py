@@ -11,14 +11,13 @@ from typing import ClassVar, Literal, NamedTuple, Self, TypeVar
 import numpy as np
 
 from recommender.ids import UNKNOWN
-from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Offsets
+from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Offsets, Rows
 from recommender.kernels.similarity import MOST_AT_ONCE
-from recommender.kernels.sorting import group
-from recommender.kernels.sweep import Rows
+from recommender.kernels.sorting import group, transposed
 from recommender.kernels.threads import in_parallel, over_range
 from recommender.kernels.votes import vote_on_columns, vote_on_pairs
 from recommender.models.base import FitContext, Predictor, S
-from recommender.models.comparison import Batch, Comparison, transposed
+from recommender.models.comparison import Batch, Comparison
 from recommender.ratings import Ratings, Shape, Sparse
 
 Side = Literal["users", "items"]
@@ -64,6 +63,10 @@ class Neighborhood(Predictor[S]):
         for cached in [name for name in vars(self) if name.startswith("_")]:
             delattr(self, cached)
         self._original = original.trained
+
+    @property
+    def columns_are(self) -> Side:
+        return "items" if self.rows_are == "users" else "users"
 
     @property
     def scores_by_item(self) -> bool:
@@ -152,11 +155,12 @@ class Neighborhood(Predictor[S]):
         """By column: the scored users' own ratings where rows are items, and the training users' where they are not."""
         if self._original and self.rows_are == "users":
             return self.trained._voters
-        return arranged(self.matrices(self.history)[1], self.votes())
+        return arranged(self.history, self.votes(), self.columns_are)
 
 
-def arranged(matrix: Sparse, per_rating: Floats32) -> Rows:
-    return Rows(matrix.indptr, matrix.indices, matrix.arrange(per_rating))
+def arranged(ratings: Ratings, per_rating: Floats32, by: Side) -> Rows:
+    rows = Rows(ratings.by_user.indptr, ratings.item_index, per_rating)
+    return rows if by == "users" else transposed(rows, np.arange(ratings.n_users, dtype=np.int32), ratings.n_items)
 
 
 def _neighbors(batch: Batch, voting: Voting) -> tuple[Array, Array, Floats32]:

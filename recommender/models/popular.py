@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from recommender.kernels.arrays import Floats32, Indices
+from recommender.kernels.sorting import count
 from recommender.models.base import FitContext, Model
 from recommender.models.settings import ModelSettings
 
@@ -16,8 +17,9 @@ class Popular(Model[ModelSettings]):
     likes: Floats32
 
     def fit(self, context: FitContext) -> None:
-        liked_items = self.train.item_index[self.train.values >= context.liked()]
-        self.likes = np.bincount(liked_items, minlength=self.train.n_items).astype(np.float32)
+        train = self.train
+        keys = (train.item_index + 1) * (train.values >= context.liked())  # 0 where it is not liked
+        self.likes = count(keys, train.n_items + 1)[1:].astype(np.float32)
 
     def score(self, users: Indices, items: slice) -> Floats32:
         return np.tile(self.likes[items], (len(users), 1))

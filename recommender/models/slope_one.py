@@ -45,7 +45,8 @@ class SlopeOne(Neighborhood[SlopeOneSettings]):
         values = Levels.constant(train.mean, train).rounded(unit).residuals(train, unit)
         measure = Measure(WEIGHTED_SLOPE if self.settings.form == "weighted" else SLOPE, 1.0, 1, 0.0)
         sizes = np.zeros(train.n_items)
-        return Comparison(measure, arranged(train.by_item, values), sizes, arranged(train.by_user, values), sizes, True)
+        by_item, by_user = arranged(train, values, "items"), arranged(train, values, "users")
+        return Comparison(measure, by_item, sizes, by_user, sizes, True)
 
     def voting(self) -> Voting:
         return Voting(ALL, 0.0, with_gaps=True)

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import lsq_linear
 
-from recommender.kernels.sweep import Penalty, Rows, blank_vectors, sweep
+from recommender.kernels.arrays import Rows
+from recommender.kernels.sweep import Penalty, blank_vectors, sweep
 
 
 def problem(random, factors, count):

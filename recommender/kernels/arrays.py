@@ -12,6 +12,7 @@ Hashes = NDArray[np.uint64]
 Floats = NDArray[np.float64]
 Floats32 = NDArray[np.float32]
 Mask = NDArray[np.bool_]
+Span = slice | Indices  # some indices, ascending
 
 
 class Rows(NamedTuple):
@@ -20,3 +21,8 @@ class Rows(NamedTuple):
     indptr: Offsets
     indices: Indices
     values: Floats32
+
+
+def as_span(ascending: Array) -> Span:
+    """A slice where the indices are consecutive, since that is several times quicker to index with."""
+    return slice(ascending[0], ascending[-1] + 1) if ascending[-1] - ascending[0] < len(ascending) else ascending

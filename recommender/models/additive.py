@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recommender.ids import Ids
-from recommender.kernels.arrays import Array, Floats, Floats32, Indices
+from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Span
 from recommender.kernels.products import add_terms
 from recommender.kernels.threads import over_range
 from recommender.models.base import Predictor, S
@@ -31,7 +31,7 @@ class Terms(NamedTuple):
         extra = [self.mean + self.user_bias[users, None], np.ones((len(users), 1))]
         return np.hstack([self.user_factors[users], *extra], dtype=np.float32)
 
-    def item_columns(self, items: Indices | slice) -> Floats32:
+    def item_columns(self, items: Span) -> Floats32:
         bias = self.item_bias[items, None]
         return np.hstack([self.item_factors[items], np.ones_like(bias), bias], dtype=np.float32).T
 
@@ -64,7 +64,7 @@ class AdditiveModel(Predictor[S]):
     def predict(self, users: Indices, items: Indices) -> Floats:
         return self._sum().predict(users, items)
 
-    def score(self, users: Indices, items: slice) -> Floats32:
+    def score(self, users: Indices, items: Span) -> Floats32:
         return self._sum().user_rows(users) @ self._item_columns[:, items]
 
     def _sum(self) -> Terms:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 
 from recommender.errors import RecommenderError
-from recommender.kernels.arrays import Array, Floats, Floats32, Indices
+from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Span
 from recommender.models.settings import ModelSettings
 from recommender.ratings import Ratings, Shape
 
@@ -52,6 +52,7 @@ class Model(ABC, Generic[S]):
 
     name: ClassVar[str]
     Settings: ClassVar[type[ModelSettings]] = ModelSettings
+    shortlisted: ClassVar[bool] = False  # scoring is costly, so in a huge catalogue only the most rated are ranked
     ranks_liked: ClassVar[bool] = True  # False has a search count every held-out item as a hit, liked or not
 
     def __init__(self, settings: S, train: Ratings, parts: Mapping[str, "Model[Any]"]) -> None:
@@ -84,7 +85,7 @@ class Model(ABC, Generic[S]):
     def fit(self, context: FitContext) -> None: ...
 
     @abstractmethod
-    def score(self, users: Indices, items: slice) -> Floats32:
+    def score(self, users: Indices, items: Span) -> Floats32:
         """A new users × items block of finite scores, higher for better. Every user is known."""
 
     def fold_in(self, original: Self) -> None:
@@ -121,7 +122,7 @@ class Predictor(Model[S]):
     def predict(self, users: Indices, items: Indices) -> Floats:
         """A finite, unclipped rating for each pair. Either index may be UNKNOWN."""
 
-    def score(self, users: Indices, items: slice) -> Floats32:
+    def score(self, users: Indices, items: Span) -> Floats32:
         columns = np.arange(self.train.n_items, dtype=np.int32)[items]
         predicted = self.predict(np.repeat(users, len(columns)), np.tile(columns, len(users)))
         return predicted.astype(np.float32).reshape(len(users), len(columns))

@@ -9,7 +9,7 @@ from pydantic import Field
 from scipy import sparse
 
 from recommender.ids import UNKNOWN
-from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Rows
+from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Rows, Span
 from recommender.kernels.profiles import fit_profiles, match_profiles
 from recommender.kernels.sorting import group
 from recommender.kernels.threads import over_rows
@@ -73,7 +73,7 @@ class Content(Predictor[ContentSettings]):
         predicted[known[order]] += self._tastes(asking, indptr[asking], indptr[asking + 1], items[known[order]])
         return predicted
 
-    def score(self, users: Indices, items: slice) -> Floats32:
+    def score(self, users: Indices, items: Span) -> Floats32:
         columns = np.arange(self.train.n_items, dtype=np.int32)[items]
         tastes = self._tastes(users, np.zeros(len(users), np.int64), np.full(len(users), len(columns)), columns)
         return (tastes.reshape(len(users), -1) + self._levels().at(users[:, None], columns)).astype(np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from recommender.kernels.arrays import Floats32, Indices, Offsets
+from recommender.kernels.arrays import Floats32, Indices, Offsets, Span, as_span
 from recommender.kernels.linear import PANEL, invert_in_place, quadratic_forms, shared_counts, summed_rows
 from recommender.kernels.threads import in_parallel
 from recommender.models.base import FitContext, Model
@@ -16,6 +16,7 @@ from recommender.ratings import Ratings, Shape
 
 _SIZE_RANGE = (2_000, 12_000)
 _LADDER_STEP, _LADDER_REACH = 2.5, 4
+_ENOUGH_CORE_RATINGS = 10
 _FEW_USERS = 16  # up to this many, reading just their rows of the matrix beats packing all of it
 
 
@@ -38,13 +39,13 @@ class Ease(Model[EaseSettings]):
 
     A score is about the chance that the user rates the item. It predicts no rating. With fewer users than items, and
     no more than `max_items` of them, the same scores come from a users × users inverse. Otherwise P covers the
-    `max_items` most rated items, and each other item i that the user rated adds (users who rated i and j) ÷
-    (n_i + penalty) to j. A user with no ratings gets the most rated items. Memory: 4 × max_items² bytes.
+    `max_items` most rated items. For a user who rated under 10 of those, each other item i that they rated adds
+    (users who rated i and j) ÷ (n_i + penalty) to j. Memory: 4 × max_items² bytes.
     """
 
     name = "ease"
     Settings = EaseSettings
-    ranks_liked = False
+    shortlisted, ranks_liked = True, False
     penalty: float
     inverse: Floats32  # P or, in the users' dimension, K = (X Xᵀ + penalty × I)⁻¹
     item_scale: Floats32
@@ -84,7 +85,7 @@ class Ease(Model[EaseSettings]):
             self._invert(shared_counts(core_by_item, self._core_history))
             self.item_scale = -np.reciprocal(self.inverse.diagonal())
 
-    def score(self, users: Indices, items: slice) -> Floats32:
+    def score(self, users: Indices, items: Span) -> Floats32:
         return self._by_items(users, items) if len(self.core) else self._by_users(users, items)
 
     def fold_in(self, original: Self) -> None:
@@ -99,7 +100,7 @@ class Ease(Model[EaseSettings]):
         invert_in_place(gram)
         self.inverse = gram
 
-    def _by_users(self, users: Indices, items: slice) -> Floats32:
+    def _by_users(self, users: Indices, items: Span) -> Floats32:
         """A user's scores are a mix of the training users' rows: x · Xᵀ · K, which for one of them is −penalty × K."""
         mix = -self.penalty * self.inverse[users] if self._newcomer_mix is None else self._newcomer_mix[users]
         raters, columns = self.train.by_item, np.arange(self.train.n_items, dtype=np.int32)[items]
@@ -110,25 +111,26 @@ class Ease(Model[EaseSettings]):
         scores *= self.item_scale[items]
         return scores
 
-    def _by_items(self, users: Indices, items: slice) -> Floats32:
+    def _by_items(self, users: Indices, items: Span) -> Floats32:
         indptr, rated = self._core_history
-        first, last = np.searchsorted(self.core, [items.start, items.stop])
-        scores = np.zeros((len(users), items.stop - items.start), np.float32)
+        columns = np.arange(self.train.n_items, dtype=np.int32)[items]
+        _, in_core, in_scores = np.intersect1d(self.core, columns, assume_unique=True, return_indices=True)
+        scores = np.zeros((len(users), len(columns)), np.float32)
 
         def fill(start: int) -> None:
-            some = slice(start, min(start + PANEL, last))
-            sums = summed_rows(indptr, rated, users, self.inverse[:, some])
-            scores[:, _as_slice(self.core[some] - items.start)] = sums * self.item_scale[some]
+            source, target = (as_span(places[start : start + PANEL]) for places in (in_core, in_scores))
+            scores[:, target] = summed_rows(indptr, rated, users, self.inverse[:, source]) * self.item_scale[source]
 
         if len(users) > _FEW_USERS:
-            in_parallel(fill, range(first, last, PANEL))
+            in_parallel(fill, range(0, len(in_core), PANEL))
         else:
             for row, user in enumerate(users):
-                sums = self.inverse[rated[indptr[user] : indptr[user + 1]], first:last].sum(axis=0)
-                scores[row, self.core[first:last] - items.start] = sums * self.item_scale[first:last]
-        if (links := self._tail_links) is not None:
-            extra = (links[0][users] @ (links[1] @ links[2][items].T)).tocoo()
-            scores[extra.row, extra.col] += extra.data
+                sums = self.inverse[rated[indptr[user] : indptr[user + 1]]].sum(axis=0)
+                scores[row, in_scores] = (sums * self.item_scale)[in_core]
+        needy = np.flatnonzero(indptr[users + 1] - indptr[users] < _ENOUGH_CORE_RATINGS)
+        if len(needy) and (links := self._tail_links) is not None:
+            extra = (links[0][users[needy]] @ links[1] @ links[2][columns].T).tocoo()
+            scores[needy[extra.row], extra.col] += extra.data
         return scores
 
     @cached_property
@@ -149,8 +151,3 @@ class Ease(Model[EaseSettings]):
 
 def _lists(matrix: sparse.csr_array) -> tuple[Offsets, Indices]:
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
-
-
-def _as_slice(ascending: Indices) -> slice | Indices:
-    """A slice where the columns are consecutive, since that is several times quicker to assign to."""
-    return slice(ascending[0], ascending[-1] + 1) if ascending[-1] - ascending[0] < len(ascending) else ascending

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, field_validator
 
-from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets
+from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Span
 from recommender.models.base import FitContext, Model, Predictor, Validation, or_zero
 from recommender.models.features import smooth_bins
 from recommender.models.registry import model_class
@@ -67,7 +67,7 @@ class Hybrid(Predictor[HybridSettings]):
             blend += of_items[items] * _predict(self.parts[name], users, items)
         return blend
 
-    def score(self, users: Indices, items: slice) -> Floats32:
+    def score(self, users: Indices, items: Span) -> Floats32:
         weights = self._weights_at(self.train.item_counts[items]).astype(np.float32)
         blend = np.zeros((len(users), len(weights)), np.float32)
         for name, of_items in zip(self.settings.models, weights.T, strict=True):

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from recommender.kernels.arrays import Floats32, Indices
+from recommender.kernels.arrays import Floats32, Indices, Span
 from recommender.kernels.liking import weigh_by_liking
 from recommender.kernels.threads import in_parallel
 from recommender.models.base import FitContext, Model, Predictor
@@ -24,6 +24,7 @@ class LikelyLiked(Model[ModelSettings]):
     """
 
     name = "likely_liked"
+    shortlisted = True
     edge: float
 
     @classmethod
@@ -40,7 +41,7 @@ class LikelyLiked(Model[ModelSettings]):
         lowest_liked = values.min(where=values >= liked, initial=max(liked, values.max()))
         self.edge = float(max((highest_disliked + lowest_liked) / 2, lowest_liked - 2 * self.train.spread))
 
-    def score(self, users: Indices, items: slice) -> Floats32:
+    def score(self, users: Indices, items: Span) -> Floats32:
         scores = self.parts["ease"].score(users, items)
         least, user_sd, item_sd = self._terms
 

@@ -11,7 +11,7 @@ from typing import ClassVar, Literal, NamedTuple, Self, TypeVar
 import numpy as np
 
 from recommender.ids import UNKNOWN
-from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Offsets, Rows
+from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Offsets, Rows, Span
 from recommender.kernels.similarity import MOST_AT_ONCE
 from recommender.kernels.sorting import group, transposed
 from recommender.kernels.threads import in_parallel, over_range
@@ -35,6 +35,7 @@ class Voting(NamedTuple):
 class Neighborhood(Predictor[S]):
     """A fit keeps nothing but the ratings. After a fold-in, newcomers are compared with the users of `train`."""
 
+    shortlisted = True
     rows_are: ClassVar[Side]
     _original: Self | None = None
 
@@ -97,7 +98,7 @@ class Neighborhood(Predictor[S]):
         averages[known] = found
         return self.estimate(users, items, averages)
 
-    def score(self, users: Indices, items: slice) -> Floats32:
+    def score(self, users: Indices, items: Span) -> Floats32:
         rows, columns = self._rows_first(users, np.arange(self.train.n_items, dtype=np.int32)[items])
         rows, place_of_row = np.unique(rows, return_inverse=True)
         comparison, voting = self._comparison, self.voting()

@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recommender.ids import UNKNOWN
-from recommender.kernels.arrays import Floats32, Indices, Mask, Offsets
+from recommender.kernels.arrays import Floats32, Indices, Mask, Offsets, Span, as_span
 from recommender.kernels.threads import in_parallel, serial_blas
 from recommender.kernels.top import BARRED, EMPTY, keep_best, strike_out, unpack
 from recommender.models.additive import AdditiveModel
 from recommender.models.base import Model
+from recommender.models.popular import Popular
 from recommender.ratings import Sparse
 from recommender.scoring.pruning import PromisingFirst
 
+SHORTLIST = 25_000
 # Block shapes never depend on the number of threads, as they can change a matrix product's rounding.
 _BLOCK_CELLS = 1 << 21
 _BLOCK_CELLS_BY_ITEM = 1 << 24
@@ -39,14 +41,24 @@ def top_lists(
     model: Model[Any], asked: Indices, places: Indices, n: int, allowed: Mask | None, excluded: Sparse | None
 ) -> Lists:
     """The best `n` `allowed` items for each of `asked[places]`, without those rated or `excluded` at that place."""
-    users = asked[places]
-    barred = [] if excluded is None else [Barred(excluded, places)]
-    if users[0] != UNKNOWN:
-        barred.append(Barred(model.history.by_user, users))
-    leaders = Leaders(len(users), n, model.train.item_counts, allowed, barred)
-    if isinstance(model, AdditiveModel) and (terms := model.terms()) is not None:
-        return leaders.among_promising(PromisingFirst(terms, users, leaders.candidates), users)
-    return leaders.among_all(model.score, users, model.scores_by_item)
+
+    def leaders_at(places: Indices) -> Leaders:
+        barred = [] if excluded is None else [Barred(excluded, places)]
+        if asked[places[0]] != UNKNOWN:
+            barred.append(Barred(model.history.by_user, asked[places]))
+        return Leaders(len(places), n, model.train.item_counts, allowed, barred)
+
+    leaders, users = leaders_at(places), asked[places]
+    candidates = leaders.candidates
+    if isinstance(model, AdditiveModel | Popular) and (terms := model.terms()) is not None:
+        return leaders.among_promising(PromisingFirst(terms, users, candidates), users)
+    if not model.shortlisted or len(candidates) <= SHORTLIST:
+        return leaders.among_all(model.score, users, model.scores_by_item, np.sort(candidates))
+    lists = leaders.among_all(model.score, users, model.scores_by_item, np.sort(candidates[:SHORTLIST]))
+    if (short := lists.items[:, -1] == UNKNOWN).any():  # they have rated nearly all of the shortlist
+        again = leaders_at(places[short])
+        lists.items[short], lists.scores[short] = again.among_all(model.score, users[short], model.scores_by_item)
+    return lists
 
 
 class Leaders:
@@ -69,25 +81,29 @@ class Leaders:
         """The allowed columns, in the order that breaks ties."""
         return np.compress(self._priority[self._worst_first] != BARRED, self._worst_first)[::-1]
 
-    def among_all(self, score: Callable[[Indices, slice], Floats32], rows: Indices, by_column: bool = False) -> Lists:
-        """Score every cell, in blocks of few rows or, `by_column`, of few columns."""
-        n_columns = len(self._priority)
-        height = max(len(rows), 1) if by_column else int(np.clip(_BLOCK_CELLS // n_columns, 16, _MOST_BLOCK_ROWS))
-        width = max(8, _BLOCK_CELLS_BY_ITEM // height) if by_column else n_columns
-        place_of = np.arange(n_columns, dtype=np.int32)
+    def among_all(
+        self,
+        score: Callable[[Indices, Span], Floats32],
+        rows: Indices,
+        by_column: bool = False,
+        columns: Indices | None = None,
+    ) -> Lists:
+        """Score every cell of the ascending `columns`, in blocks of few rows or, `by_column`, of few columns."""
+        scored = np.arange(len(self._priority), dtype=np.int32) if columns is None else columns
+        place_of, most = self._places(scored), max(len(scored), 1)
+        height = max(len(rows), 1) if by_column else int(np.clip(_BLOCK_CELLS // most, 16, _MOST_BLOCK_ROWS))
+        width = max(8, _BLOCK_CELLS_BY_ITEM // height) if by_column else most
 
         def fill(lists: Indices) -> None:
-            for first in range(0, n_columns, width):
-                columns = slice(first, min(first + width, n_columns))
-                self._offer(score(rows[lists], columns), lists, first, place_of, self._priority[columns])
+            for first in range(0, len(scored), width):
+                span = as_span(scored[first : first + width])
+                self._offer(score(rows[lists], span), lists, first, place_of, self._priority[span])
 
         return self._filled(fill, height)
 
     def among_promising(self, scores: PromisingFirst, rows: Indices) -> Lists:
         """Score each row only until its list is sure to be final."""
-        priority = self._priority[scores.order]
-        place_of = np.full(len(self._priority), UNKNOWN, np.int32)
-        place_of[scores.order] = np.arange(len(priority))
+        priority, place_of = self._priority[scores.order], self._places(scores.order)
 
         def fill(lists: Indices) -> None:
             first = 0
@@ -99,6 +115,11 @@ class Leaders:
                     lists = lists[scores.can_improve(rows[lists], self._floors[lists], first)]
 
         return self._filled(fill, _PRUNED_BLOCK_ROWS)
+
+    def _places(self, order: Indices) -> Indices:
+        place_of = np.full(len(self._priority), UNKNOWN, np.int32)
+        place_of[order] = np.arange(len(order))
+        return place_of
 
     def _offer(self, scores: Floats32, lists: Indices, first: int, place_of: Indices, priority: Indices) -> None:
         scores = np.ascontiguousarray(scores, np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from recommender.ids import UNKNOWN
-from recommender.kernels.arrays import Array, Floats32, Indices
+from recommender.kernels.arrays import Array, Floats32, Indices, Span
 from recommender.kernels.overlap import count_shared
 from recommender.kernels.threads import over_rows
 from recommender.models.additive import AdditiveModel
@@ -49,7 +49,7 @@ def _by_cosine(factors: Floats32, rows: Sparse, n_columns: int, n: int) -> Neigh
     place_of = np.full(len(factors), UNKNOWN)
     place_of[candidates] = np.arange(len(candidates))
 
-    def cosines(block: Indices, columns: slice) -> Floats32:
+    def cosines(block: Indices, columns: Span) -> Floats32:
         scores: Floats32 = directions[block] @ candidate_columns[:, columns]
         themselves = np.flatnonzero(place_of[block] != UNKNOWN)
         scores[themselves, place_of[block[themselves]]] = np.nan

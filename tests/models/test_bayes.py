@@ -11,7 +11,7 @@ N_USERS, N_ITEMS = 300, 200
 
 @pytest.fixture(scope="module")
 def world():
-    """Rank-2 tastes that follow a genre and an age. Even users are steady, odd ones erratic. Some ids are never rated."""
+    """Rank-2 tastes that follow a genre and an age. Odd users are erratic, and some ids are never rated."""
     random = np.random.default_rng(0)
     age, genre = random.uniform(15, 75, N_USERS), random.integers(0, 2, N_ITEMS)
     truth = np.outer((age - 45) / 20, 2 * genre - 1) + np.outer(

@@ -37,6 +37,7 @@ def test_items_past_the_cap_count_by_co_occurrence():
     x = (np.random.default_rng(1).random((200, 30)) < np.tile([0.5, 0.5, 0.08], 10)) * 1.0
     core, tail = np.arange(30) % 3 < 2, np.arange(30) % 3 == 2
     expected = x[:, tail] / (x[:, tail].sum(axis=0) + 5) @ x[:, tail].T @ x
+    expected[x[:, core].sum(axis=1) >= 10] = 0
     expected[:, core] += x[:, core] @ weights(x[:, core], 5)
     model = recommender.Ease(penalty=5, max_items=20).fit(frame_of(x))
     np.testing.assert_allclose(scores_of(model, x.shape), expected * (1 - x), atol=1e-4)

@@ -77,3 +77,15 @@ def test_excluding_an_item_that_nobody_rated_changes_nothing(planted):
     fitted = recommender.ALS().fit(planted)._recommender
     excluded = pa.table({"user_id": ["3", "nobody"], "item_id": ["nothing", "nothing"]})
     assert fitted.recommend(["3", "nobody"], 5, excluded_pairs=excluded) == fitted.recommend(["3", "nobody"], 5)
+
+
+@pytest.mark.parametrize("model", [recommender.ItemKNN(), recommender.LikelyLiked(bayes={"epochs": 20})], ids=repr)
+def test_a_huge_catalogue_is_ranked_among_its_most_rated_items_and_lists_stay_full(planted, model, monkeypatch):
+    everything = model.fit(planted).recommend(n=80)
+    monkeypatch.setattr(lists, "SHORTLIST", 25)
+    most_rated = planted.items.take(np.argsort(-planted.item_counts, kind="stable")[:25]).to_pylist()
+    shortlisted = everything[everything.item_id.isin(most_rated)]
+    has_enough = shortlisted.groupby("user_id").size().loc[lambda sizes: sizes >= 10].index
+    assert 0 < len(has_enough) < planted.n_users
+    expected = everything[everything.item_id.isin(most_rated) | ~everything.user_id.isin(has_enough)]
+    assert model.recommend().item_id.tolist() == expected.groupby("user_id").head(10).item_id.tolist()

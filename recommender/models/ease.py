@@ -15,8 +15,8 @@ from recommender.models.settings import MOST_PENALTY, ModelSettings
 from recommender.ratings import Ratings, Shape
 
 _SIZE_RANGE = (2_000, 12_000)
+_ENOUGH_RATINGS = 10  # to learn much about an item
 _LADDER_STEP, _LADDER_REACH = 2.5, 4
-_ENOUGH_CORE_RATINGS = 10
 _FEW_USERS = 16  # up to this many, reading just their rows of the matrix beats packing all of it
 
 
@@ -25,11 +25,11 @@ class EaseSettings(ModelSettings):
         None, ge=0.1, le=MOST_PENALTY, description="The ridge penalty. Default: picked on validation."
     )
     max_items: int | None = Field(
-        None, ge=1, le=100_000, description="The side of the matrix. Default: 4 × √ratings, from 2,000 to 12,000."
+        None, ge=1, le=100_000, description="The side of the matrix. Default: by the data, 2,000 to 12,000."
     )
 
-    def size(self, shape: Shape) -> int:
-        return self.max_items or int(np.clip(4 * shape.n_ratings**0.5, *_SIZE_RANGE))
+    def size(self, n_well_rated: int) -> int:
+        return self.max_items or int(np.clip(n_well_rated, *_SIZE_RANGE))
 
 
 class Ease(Model[EaseSettings]):
@@ -39,8 +39,8 @@ class Ease(Model[EaseSettings]):
 
     A score is about the chance that the user rates the item. It predicts no rating. With fewer users than items, and
     no more than `max_items` of them, the same scores come from a users × users inverse. Otherwise P covers the
-    `max_items` most rated items. For a user who rated under 10 of those, each other item i that they rated adds
-    (users who rated i and j) ÷ (n_i + penalty) to j. Memory: 4 × max_items² bytes.
+    `max_items` most rated items, and the rest score 0, so they fall back on popularity.
+    Memory: 4 × max_items² bytes.
     """
 
     name = "ease"
@@ -55,7 +55,8 @@ class Ease(Model[EaseSettings]):
     @classmethod
     def memory(cls, settings: EaseSettings, shape: Shape) -> int:
         # The evaluated fit and the refit are held together.
-        return 2 * 4 * min(settings.size(shape), shape.n_users, shape.n_items) ** 2 + 40 * shape.n_ratings
+        most = settings.size(shape.n_ratings // _ENOUGH_RATINGS)
+        return 2 * 4 * min(most, shape.n_users, shape.n_items) ** 2 + 40 * shape.n_ratings
 
     @classmethod
     def ladder(cls, settings: EaseSettings, train: Ratings) -> list[EaseSettings]:
@@ -70,7 +71,7 @@ class Ease(Model[EaseSettings]):
         return len(self.core) > 0
 
     def fit(self, context: FitContext) -> None:
-        train, size = self.train, self.settings.size(self.train.shape)
+        train, size = self.train, self.settings.size(int((self.train.item_counts >= _ENOUGH_RATINGS).sum()))
         assert self.settings.penalty is not None  # the ladder has set it
         self.penalty = self.settings.penalty
         by_user, by_item = ((rows.indptr, rows.indices) for rows in (train.by_user, train.by_item))
@@ -89,8 +90,7 @@ class Ease(Model[EaseSettings]):
         return self._by_items(users, items) if len(self.core) else self._by_users(users, items)
 
     def fold_in(self, original: Self) -> None:
-        for stale in ("_core_history", "_tail_links"):
-            vars(self).pop(stale, None)
+        vars(self).pop("_core_history", None)
         if not len(self.core):
             shared = self.history.by_user.pattern(self.train.n_items) @ self.train.by_item.pattern(self.train.n_users)
             self._newcomer_mix = shared @ self.inverse
@@ -127,26 +127,11 @@ class Ease(Model[EaseSettings]):
             for row, user in enumerate(users):
                 sums = self.inverse[rated[indptr[user] : indptr[user + 1]]].sum(axis=0)
                 scores[row, in_scores] = (sums * self.item_scale)[in_core]
-        needy = np.flatnonzero(indptr[users + 1] - indptr[users] < _ENOUGH_CORE_RATINGS)
-        if len(needy) and (links := self._tail_links) is not None:
-            extra = (links[0][users[needy]] @ links[1] @ links[2][columns].T).tocoo()
-            scores[needy[extra.row], extra.col] += extra.data
         return scores
 
     @cached_property
     def _core_history(self) -> tuple[Offsets, Indices]:
         return _lists(self.history.by_user.pattern(self.train.n_items)[:, self.core])
-
-    @cached_property
-    def _tail_links(self) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array] | None:
-        """(users × items outside the core, those items × their raters ÷ (n + penalty), all items × their raters)."""
-        train = self.train
-        tail = np.setdiff1d(np.flatnonzero(train.item_counts), self.core)
-        if not len(tail):
-            return None
-        raters = train.by_item.pattern(train.n_users)
-        shares = sparse.diags_array((1 / (train.item_counts[tail] + self.penalty)).astype(np.float32))
-        return self.history.by_user.pattern(train.n_items)[:, tail], shares @ raters[tail], raters
 
 
 def _lists(matrix: sparse.csr_array) -> tuple[Offsets, Indices]:

@@ -11,6 +11,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.errors import RecommenderError
 from recommender.frames import as_text, distinct
 
 UNRATED = math.nan
@@ -30,6 +31,7 @@ _LABELLED = re.compile(
     r"(?: ?[-–—:=.()] ?[^\d\s]\D*|(?: [^\W\d]+){1,2}| ?[%*★⭐️]+)?"
     r"|\D+\((?P<b>[-+]?\d\d?(?:[.,]\d)?)\)|\D+(?: - |= ?)(?P<c>[-+]?\d\d?(?:[.,]\d)?)"
 )
+_FRACTION = re.compile(rf"'?{_NUMBER} ?(?:/|out of|of) ?(\d+)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<group>[,. '])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?")
 _ONE_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _STARS = re.compile("(?:[★⭐]\ufe0f? ?)*(½?)[☆ ]*")
@@ -81,6 +83,7 @@ class RatingReader:
         self._missing_text = {_plain(mark) for mark in missing}
         self._missing_numbers = [float(mark.replace(",", ".")) for mark in self._missing_text if is_number(mark)]
         self._two_way = two_way
+        self._out_of: dict[float, str] = {}  # a cell for each maximum that has been written, as in 4/5
 
     def read(self, column: pa.Array) -> npt.NDArray[np.float64]:
         """Each cell's rating: NaN where it is unrated, and infinity where it cannot be read."""
@@ -113,4 +116,9 @@ class RatingReader:
         if _plain(cell) in self._missing_text:
             return UNRATED
         value = _TWO_WAY.get(_plain(cell), read_rating(cell)) if self._two_way else read_rating(cell)
+        if value is not None and (fraction := _FRACTION.match(_plain(cell))):
+            self._out_of.setdefault(float(fraction[1]), cell)
+            if len(self._out_of) > 1:
+                first, second = self._out_of.values()
+                raise RecommenderError(f"ratings such as {first!r} and {second!r} are on two scales. Put them on one.")
         return math.inf if value is None else value

@@ -33,11 +33,9 @@ def test_scores_are_the_papers_closed_form(shape):
     np.testing.assert_allclose(folded, newcomers @ weights(x, 20) * (1 - newcomers), atol=1e-4)
 
 
-def test_items_past_the_cap_count_by_co_occurrence():
+def test_items_past_the_cap_score_nothing():
     x = (np.random.default_rng(1).random((200, 30)) < np.tile([0.5, 0.5, 0.08], 10)) * 1.0
-    core, tail = np.arange(30) % 3 < 2, np.arange(30) % 3 == 2
-    expected = x[:, tail] / (x[:, tail].sum(axis=0) + 5) @ x[:, tail].T @ x
-    expected[x[:, core].sum(axis=1) >= 10] = 0
+    core, expected = np.arange(30) % 3 < 2, np.zeros(x.shape)
     expected[:, core] += x[:, core] @ weights(x[:, core], 5)
     model = recommender.Ease(penalty=5, max_items=20).fit(frame_of(x))
     np.testing.assert_allclose(scores_of(model, x.shape), expected * (1 - x), atol=1e-4)

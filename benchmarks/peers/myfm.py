@@ -1,4 +1,4 @@
-"""myFM's Gibbs regression with both implicit blocks and the day, in relation blocks: its fast form. One thread."""
+"""myFM's Gibbs regression with both implicit blocks and any day, in relation blocks: its fast form. One thread."""
 
 from typing import Any
 
@@ -21,6 +21,7 @@ def gibbs(train: Ratings, test: Ratings) -> Measured:
     rated = (user_item_matrix(train) != 0).astype(np.float64)
     features = _own_and_implicit(rated), _own_and_implicit(rated.T.tocsr())
     train_days, test_days = _days(train, test)
+    day_group = [] if train_days is None else [train_days.shape[1]]
 
     def blocks(*indices: Indices) -> list[Any]:
         return [RelationBlock(index % side.shape[0], side) for index, side in zip(indices, features, strict=True)]
@@ -31,7 +32,7 @@ def gibbs(train: Ratings, test: Ratings) -> Measured:
             train.values,
             blocks(train.user_index, train.item_index),
             n_iter=SWEEPS,
-            group_shapes=[train_days.shape[1], train.n_users, train.n_items, train.n_items, train.n_users],
+            group_shapes=[*day_group, train.n_users, train.n_items, train.n_items, train.n_users],
             callback=lambda *_: (False, None),
         )
         return model.predict(test_days, blocks(*test.indices_in(train)), n_workers=thread_count())
@@ -48,7 +49,8 @@ def _own_and_implicit(rated: Any) -> Any:
 
 
 def _days(train: Ratings, test: Ratings) -> tuple[Any, Any]:
-    assert train.times is not None and test.times is not None
+    if train.times is None or test.times is None:
+        return None, None
     _, day = np.unique(np.concatenate([train.times, test.times]) // _MICROSECONDS_A_DAY, return_inverse=True)
     indicators = sparse.csr_matrix((np.ones(len(day)), (np.arange(len(day)), day)))
     return indicators[: len(train)], indicators[len(train) :]

@@ -18,7 +18,7 @@ from recommender.kernels.simd import LANES, load, prefetch, splat, store
 COSINE, CO_RATED_COSINE, PEARSON, MSD, JACCARD, WEIGHTED_SLOPE, SLOPE = range(7)
 MOST_AT_ONCE = LANES // 2
 _INDEX = 0x7FFFFFFF
-_PREFETCHED = 64  # entries of a target's next column, which is far away in memory
+_PREFETCHED = 128  # entries of a target's next column, which is far away in memory
 _FLAT = 1e-5  # a variance this small beside its sum of squares is float32's rounding
 
 # A term is {(power of a, power of b): coefficient}. Every measure's first sum is the count.
@@ -135,7 +135,8 @@ def compare_rows(
             end = column_indptr[column + 1]
             while stop + 4 <= end and rows[np.uint64(stop + 3)] < limit:  # fewer tests in the loop that takes the time
                 for step in range(4):
-                    at, b = np.int64(rows[np.uint64(stop + step)]) * LANES, splat(values[np.uint64(stop + step)])
+                    position = np.uint64(stop + step)
+                    at, b = np.int64(np.uint32(rows[position])) * LANES, splat(values[position])
                     store(sums, at, load(sums, at) + (constant + b * (linear + b * square)))
                 stop += 4
             while stop < end and rows[np.uint64(stop)] < limit:

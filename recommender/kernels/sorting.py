@@ -56,15 +56,15 @@ def gather(values: Array, order: Indices) -> Array:
     """`values[order]` on all threads. No index is checked."""
     out = np.empty(len(order), values.dtype)
     # Only the width matters to a copy, so two compiled versions serve every type.
-    source, target = (np.require(one, requirements="CW").view(f"i{values.itemsize}") for one in (values, out))
+    source, target = (np.require(one, requirements=["C", "W"]).view(f"i{values.itemsize}") for one in (values, out))
     over_range(lambda start, stop: _copy(source, order[start:stop], target[start:stop]), len(order))
     return out
 
 
-def row_sums(indptr: Offsets, values: Array) -> Floats:
-    """Each row's total, in float64."""
+def row_sums(indptr: Offsets, values: Array, squared: bool = False) -> Floats:
+    """Each row's total of its values, or of their squares, in float64."""
     totals = np.empty(len(indptr) - 1)
-    over_rows(lambda start, stop: _add_rows(indptr[start : stop + 1], values, totals[start:stop]), indptr)
+    over_rows(lambda start, stop: _add_rows(indptr[start : stop + 1], values, squared, totals[start:stop]), indptr)
     return totals
 
 
@@ -104,11 +104,12 @@ def _copy(values: Array, order: Indices, out: Array) -> None:
 
 
 @kernel
-def _add_rows(indptr: Offsets, values: Array, totals: Floats) -> None:
+def _add_rows(indptr: Offsets, values: Array, squared: bool, totals: Floats) -> None:
     for row in range(len(totals)):
         total = 0.0
         for slot in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            total += values[slot]
+            value = np.float64(values[slot])
+            total += value * value if squared else value
         totals[row] = total
 
 

@@ -14,7 +14,7 @@ from recommender.kernels.simd import LANES
 from recommender.kernels.similarity import MOST_AT_ONCE, Measure, coefficients, compare_rows, unpack
 from recommender.kernels.sorting import transposed
 from recommender.kernels.sweep import blank_vectors
-from recommender.kernels.threads import over_rows
+from recommender.kernels.threads import over_range, over_rows
 from recommender.models.base import Neighbors
 
 ALL = np.iinfo(np.int32).max
@@ -84,11 +84,15 @@ class Comparison:
                     offer_pairs(*batch, row_at, lists)
 
         one_way.each(row_at[::-1].copy(), keep)
-        order = np.argsort(-lists.keys, axis=1)[:, : min(n, n_rows)]
-        neighbors, similarity = unpack(np.take_along_axis(lists.keys, order, axis=1))
-        neighbors[similarity == 0] = UNKNOWN
-        common = np.take_along_axis(lists.extras, order, axis=1).astype(np.int32)
-        return Neighbors(neighbors, np.minimum(similarity, 1), common)
+
+        def best_first(start: int, stop: int) -> tuple[Indices, Floats32, Indices]:
+            order = np.argsort(-lists.keys[start:stop], axis=1)[:, : min(n, n_rows)]
+            neighbors, similarity = unpack(np.take_along_axis(lists.keys[start:stop], order, axis=1))
+            common = np.take_along_axis(lists.extras[start:stop], order, axis=1)
+            neighbors[similarity == 0] = UNKNOWN
+            return neighbors, np.minimum(similarity, 1), common.astype(np.int32)
+
+        return Neighbors(*map(np.concatenate, zip(*over_range(best_first, n_rows, n), strict=True)))
 
     def matrix(self) -> Floats:
         """Every similarity, negative ones too; NaN where there is none. It takes 8 bytes for each pair of rows."""

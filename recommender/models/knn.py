@@ -130,7 +130,7 @@ class _KNN(Neighborhood[KNNSettings]):
         rows = arranged(self.history, self._compared, self.rows_are)
         if _KINDS[self.settings.similarity] != kinds.COSINE:
             return rows, np.diff(rows.indptr).astype(np.float64)
-        lengths = np.sqrt(row_sums(rows.indptr, np.square(rows.values)))
+        lengths = np.sqrt(row_sums(rows.indptr, rows.values, squared=True))
         return rows, 1 / np.where(lengths > 0, lengths, np.nan)
 
 

@@ -10,7 +10,7 @@ from recommender.evaluation.trainer import Recipe
 from recommender.models.registry import model_class
 from recommender.ratings import Shape
 
-_BYTES_PER_RATING = 70  # the ratings, their split and the evaluation, whatever the models
+_BYTES_PER_RATING = 80  # the ratings, their split and the evaluation, whatever the models
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 

@@ -49,7 +49,7 @@ class Text:
 
 def _with_line_feeds(block: bytes) -> bytes:
     codes = np.frombuffer(block, np.uint8)
-    if (codes[1:][codes[:-1] == ord("\r")] == ord("\n")).all() and not block.endswith(b"\r"):
+    if not ((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))).any() and not block.endswith(b"\r"):
         return block.replace(b"\r", b"")  # several times quicker than a search for two bytes
     return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 

@@ -119,9 +119,10 @@ class TimeReader:
         if any(re.fullmatch(_GROUPED, cell or "") for cell in cells.slice(0, 3).to_pylist()):
             cells = pc.replace_substring_regex(cells, r"\D(\d{3})", r"\1")
         values = _parsed(cells, [self._format]) if self._format else pa.nulls(len(cells), TIME)
-        is_number = pc.and_(values.is_null(), pc.match_substring_regex(cells, r"^\d+(\.\d+)?([eE]\+?\d+)?$"))
-        if pc.any(is_number).as_py():
-            values = pc.coalesce(values, _numbered(pc.if_else(is_number, cells, None).cast(pa.float64())))
+        if not pc.all(pc.match_substring(cells, ":")).as_py():  # a quicker test, which spares times of day the next
+            is_number = pc.and_(values.is_null(), pc.match_substring_regex(cells, r"^\d+(\.\d+)?([eE]\+?\d+)?$"))
+            if pc.any(is_number).as_py():
+                values = pc.coalesce(values, _numbered(pc.if_else(is_number, cells, None).cast(pa.float64())))
         other = None
         if self.order:
             values = _spelled(cells, values, self.order)

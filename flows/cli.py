@@ -1,5 +1,6 @@
 """The `recommender` command. Each subcommand is imported only when it is called, so that short ones stay quick."""
 
+import io
 import os
 import sys
 
@@ -59,6 +60,8 @@ def _usage_error(error: CycloptsError) -> object:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one command and give its exit status. A user's mistake is one message, with no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # under cron the locale may be ASCII, which cannot hold every id
+        sys.stdout.reconfigure(encoding="utf-8")
     show_library_log()
     try:
         status: int = build_app()(arguments)

@@ -19,6 +19,13 @@ def test_short_commands_load_no_heavy_library(tmp_path):
     assert not modules_loaded_by("status", "--warehouse", str(tmp_path)) & HEAVY
 
 
+def test_output_is_utf_8_whatever_the_locale(tmp_path):
+    (tmp_path / "ratings.csv").write_text("user,item,rating\nZoë,Amélie,4\n", encoding="utf-8")
+    code = "from recommender.flows.cli import main; main(['preview', 'ratings.csv', '--csv'])"
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env={"PYTHONIOENCODING": "ascii"})
+    assert "Zoë,Amélie" in printed.decode()
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help_and_takes_a_warehouse(command, capsys):
     assert main([command, "--help"]) == 0

@@ -111,13 +111,16 @@ class Ratings:
         item_index = gather(item_index, order)
         times = None if times is None else gather(times, order)
         values = gather(joined(rows["rating"].chunks, np.asarray, np.float64), order)
-        if len(values) and not -LARGEST_RATING <= values.min() <= values.max() <= LARGEST_RATING:
-            raise RecommenderError(f"Every rating must be a finite number within ±{LARGEST_RATING:g}.")
-        if scale is not None and len(values) and not scale[0] <= values.min() <= values.max() <= scale[1]:
-            raise RecommenderError(
-                f"Ratings run from {values.min():g} to {values.max():g}, off the scale {scale[0]:g} to {scale[1]:g}."
-            )
-        return cls(users, items, user_index, item_index, values, times, scale, item_attributes, user_attributes)
+        ratings = cls(users, items, user_index, item_index, values, times, scale, item_attributes, user_attributes)
+        if len(ratings):
+            low, high = ratings.extremes
+            if not -LARGEST_RATING <= low <= high <= LARGEST_RATING:
+                raise RecommenderError(f"Every rating must be a finite number within ±{LARGEST_RATING:g}.")
+            if scale is not None and not scale[0] <= low <= high <= scale[1]:
+                raise RecommenderError(
+                    f"Ratings run from {low:g} to {high:g}, off the scale {scale[0]:g} to {scale[1]:g}."
+                )
+        return ratings
 
     @classmethod
     def from_frame(

@@ -38,7 +38,7 @@ class LikelyLiked(Model[ModelSettings]):
     def fit(self, context: FitContext) -> None:
         values, liked = self.train.values, context.liked()
         highest_disliked = values.max(where=values < liked, initial=-np.inf)
-        lowest_liked = values.min(where=values >= liked, initial=max(liked, values.max()))
+        lowest_liked = values.min(where=values >= liked, initial=max(liked, self.train.extremes[1]))
         self.edge = float(max((highest_disliked + lowest_liked) / 2, lowest_liked - 2 * self.train.spread))
 
     def score(self, users: Indices, items: Span) -> Floats32:

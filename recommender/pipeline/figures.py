@@ -21,8 +21,8 @@ def figures_of(run_folder: Path, ratings: Ratings, choice: Choice) -> Figures:
         mean_rating=ratings.mean,
         rating_spread=ratings.spread,
         # As seen, not as declared: an export that turns to another scale may still fit inside --scale.
-        lowest_rating=float(ratings.values.min()),
-        highest_rating=float(ratings.values.max()),
+        lowest_rating=ratings.extremes[0],
+        highest_rating=ratings.extremes[1],
         predictor=choice.predictor,
         ranker=choice.ranker,
         test_rmse=next((row["test_rmse"] for row in models if row["chosen"]), None),

@@ -97,7 +97,7 @@ class Collection:
             f"on a scale of {low:g} to {high:g}; sparsity {_percent(1 - len(ratings) / (n_users * n_items))}.",
             self.losses(ratings),
         ]
-        if ratings.values.min() == ratings.values.max():
+        if ratings.extremes[0] == ratings.extremes[1]:
             lines.append(f"Every rating is {ratings.values[0]:g}, so RMSE means nothing here: only the lists do.")
         return [visible(line) for line in lines]
 

@@ -28,7 +28,7 @@ def model_calls(name: str, ratings_file: str, items_file: str) -> Calls:
     import recommender
     from benchmarks.workspace import WARM_UP
     from recommender import generation
-    from recommender.api import estimator_class
+    from recommender.api.estimator import estimator_class
     from recommender.models.base import Predictor
     from recommender.models.registry import model_class
 

@@ -20,13 +20,13 @@ from benchmarks.metrics import rmse
 from benchmarks.timing import Measured, fastest, run_command
 from benchmarks.workspace import WARM_UP, Size, Workspace, remark, run_pipeline
 from recommender import generation
+from recommender.dataset.ratings import Ratings
 from recommender.errors import RecommenderError
 from recommender.kernels.threads import thread_count
+from recommender.lists.recommender import Recommender
 from recommender.models.registry import model_class
-from recommender.ratings import Ratings
-from recommender.readers.options import ReadOptions
-from recommender.scoring.recommender import Recommender
-from recommender.warehouse.store import ingest as ingest_files
+from recommender.sources.options import ReadOptions
+from recommender.sources.store import ingest as ingest_files
 
 FACTORS = 64
 _BAYES_SWEEPS = (10, 14, 20, 28, 40, 56, 80, 112, 160, 224)

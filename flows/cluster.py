@@ -9,7 +9,7 @@ from prefect.task_runners import TaskRunner
 
 from recommender.errors import RecommenderError
 from recommender.kernels.threads import thread_count
-from recommender.pipeline.settings import DaskSettings
+from recommender.pipeline.config import DaskSettings
 
 from .server import LOOPBACK
 

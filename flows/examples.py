@@ -3,7 +3,7 @@
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
-from recommender.examples.comparison import EXAMPLES, Line, reproduce
+from recommender.examples.reproduction import EXAMPLES, Line, reproduce
 
 
 @task(name="reproduce", task_run_name="reproduce {example}", cache_policy=NO_CACHE)

@@ -9,7 +9,7 @@ from prefect.cache_policies import NO_CACHE
 from recommender.generation import Generated
 from recommender.generation.files import Layout, write_catalogue, write_ratings
 
-from .progress import clear_bar, show_bar
+from .cli.progress import clear_bar, show_bar
 
 
 def generate_files(generated: Generated, out: Path, layout: Layout, catalogue: Path | None) -> None:

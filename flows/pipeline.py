@@ -8,14 +8,14 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.states import Completed, Failed
 
 from recommender.pipeline.changes import repeat_if_unchanged
+from recommender.pipeline.config import RunSettings
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import start_run
-from recommender.pipeline.settings import RunSettings
+from recommender.pipeline.stages import run_stages
 from recommender.warehouse.layout import Warehouse
 
-from .output import note
+from .cli.output import note
 from .records import forget_flow_runs, name_flow_run
-from .stages import run_stages
 from .tasks import logs_to_prefect, prefect_steps
 
 

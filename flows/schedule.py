@@ -17,10 +17,10 @@ from prefect.types.entrypoint import EntrypointType
 from pydantic import ValidationError
 
 from recommender.errors import RecommenderError
-from recommender.pipeline.settings import RunSettings
+from recommender.pipeline.config import RunSettings
 from recommender.warehouse.layout import Warehouse
 
-from .output import note, say
+from .cli.output import note, say
 from .pipeline import pipeline
 from .server import Server
 

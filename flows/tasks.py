@@ -16,12 +16,12 @@ from prefect.cache_policies import NO_CACHE
 from prefect.logging.handlers import APILogHandler
 from prefect.task_runners import TaskRunner
 
-from recommender.pipeline.settings import DaskSettings
+from recommender.pipeline.config import DaskSettings
+from recommender.pipeline.stages import STAGES
 from recommender.pipeline.steps import Job, Result, Stage, Steps, measured
 
+from .cli.progress import clear_bar, show_bar, show_library_log
 from .cluster import dask_runner
-from .progress import clear_bar, show_bar, show_library_log
-from .stages import STAGES
 
 SECONDS_BETWEEN_UPDATES = 2.0
 _to_prefect = APILogHandler()

@@ -9,22 +9,22 @@ from typing import Any
 from recommender.models.registry import MODELS as _MODELS
 
 _EXPORTS = {
-    "Ratings": "ratings.Ratings",
+    "Ratings": "dataset.ratings.Ratings",
     "RecommenderError": "errors.RecommenderError",
-    "folds": "splitting.folds",
-    "frobenius_norm": "frobenius.frobenius_norm",
-    "load": "api.load",
-    "open": "warehouse.published.open_warehouse",
-    "read_ratings": "readers.ratings.read_ratings",
-    "similarity_matrix": "similarities.similarity_matrix",
-    "split": "splitting.split",
+    "folds": "dataset.splitting.folds",
+    "frobenius_norm": "api.frobenius.frobenius_norm",
+    "load": "api.estimator.load",
+    "open": "answers.published.open_warehouse",
+    "read_ratings": "sources.ratings.read_ratings",
+    "similarity_matrix": "api.similarities.similarity_matrix",
+    "split": "dataset.splitting.split",
 }
-_MODEL_NAMES = {place.partition(".")[2]: name for name, place in _MODELS.items()}
+_MODEL_NAMES = {place.rpartition(".")[2]: name for name, place in _MODELS.items()}
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODEL_NAMES:
-        return import_module("recommender.api").estimator_class(_MODEL_NAMES[name])
+        return import_module("recommender.api.estimator").estimator_class(_MODEL_NAMES[name])
     if name in _EXPORTS:
         module, _, attribute = _EXPORTS[name].rpartition(".")
         return getattr(import_module(f"recommender.{module}"), attribute)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from recommender import generation
-from recommender.ratings import Ratings
+from recommender.dataset.ratings import Ratings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

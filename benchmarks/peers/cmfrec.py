@@ -6,9 +6,9 @@ from cmfrec import CMF  # type: ignore[import-not-found]
 from benchmarks.metrics import rmse
 from benchmarks.peers.matrices import user_item_matrix
 from benchmarks.timing import Measured, fastest
-from recommender.ids import UNKNOWN
+from recommender.dataset.ids import UNKNOWN
+from recommender.dataset.ratings import Ratings
 from recommender.kernels.threads import thread_count
-from recommender.ratings import Ratings
 
 
 def als(train: Ratings, test: Ratings, factors: int, epochs: int) -> Measured:

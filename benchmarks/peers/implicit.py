@@ -6,9 +6,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.peers.matrices import user_item_matrix
 from benchmarks.timing import Measured, fastest
+from recommender.dataset.ratings import Ratings
 from recommender.kernels.threads import thread_count
 from recommender.models.additive import Terms
-from recommender.ratings import Ratings
 
 
 def top_n(ratings: Ratings, terms: Terms, n: int) -> Measured:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from recommender.ratings import Ratings
+from recommender.dataset.ratings import Ratings
 
 
 def user_item_matrix(ratings: Ratings) -> Any:

@@ -9,9 +9,9 @@ from scipy import sparse
 from benchmarks.metrics import rmse
 from benchmarks.peers.matrices import user_item_matrix
 from benchmarks.timing import Measured, once
+from recommender.dataset.ratings import Ratings
 from recommender.kernels.arrays import Indices
 from recommender.kernels.threads import thread_count
-from recommender.ratings import Ratings
 
 RANK, SWEEPS = 32, 200
 _MICROSECONDS_A_DAY = 86_400_000_000

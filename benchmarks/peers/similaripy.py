@@ -4,8 +4,8 @@ import similaripy  # type: ignore[import-not-found]
 
 from benchmarks.peers.matrices import user_item_matrix
 from benchmarks.timing import Measured, fastest
+from recommender.dataset.ratings import Ratings
 from recommender.kernels.threads import thread_count
-from recommender.ratings import Ratings
 
 
 def cosine_neighbors(ratings: Ratings, n: int) -> Measured:

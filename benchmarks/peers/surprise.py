@@ -6,7 +6,7 @@ import surprise  # type: ignore[import-untyped]
 
 from benchmarks.metrics import rmse
 from benchmarks.timing import Measured, fastest
-from recommender.ratings import Ratings
+from recommender.dataset.ratings import Ratings
 
 
 def svd(train: Ratings, test: Ratings, factors: int, epochs: int) -> Measured:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recommender.dataset.splitting import Split
+from recommender.dataset.storage import load_arrays, save_arrays
 from recommender.evaluation.metrics import list_quality, rmse
 from recommender.evaluation.trainer import Trainer
 from recommender.kernels.arrays import Floats
+from recommender.lists.recommender import Recommender
 from recommender.models.base import Predictor
-from recommender.scoring.intervals import calibrated_edges
-from recommender.scoring.recommender import Recommender
-from recommender.splitting import Split
-from recommender.storage import load_arrays, save_arrays
+from recommender.models.intervals import calibrated_edges
 
 MOST_TRAIN_PREDICTIONS = 1_000_000
 _NOTHING = np.empty(0)

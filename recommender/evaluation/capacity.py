@@ -5,10 +5,10 @@ from pathlib import Path
 
 import psutil
 
+from recommender.dataset.ratings import Shape
 from recommender.errors import RecommenderError
 from recommender.evaluation.trainer import Recipe
 from recommender.models.registry import model_class
-from recommender.ratings import Shape
 
 _BYTES_PER_RATING = 80  # the ratings, their split and the evaluation, whatever the models
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")

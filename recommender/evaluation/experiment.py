@@ -11,17 +11,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from recommender.evaluation import parameters
+from recommender.dataset.ratings import Ratings
+from recommender.dataset.splitting import Split, default_method, given_split, splits
+from recommender.evaluation import model_tables as parameters
 from recommender.evaluation.assessment import Assessment, assess
 from recommender.evaluation.capacity import affordable
 from recommender.evaluation.leaderboard import Choice, Leaderboard
-from recommender.evaluation.settings import ExperimentSettings
+from recommender.evaluation.options import ExperimentSettings
 from recommender.evaluation.trainer import Recipe, Trainer
+from recommender.lists.recommender import Recommender
 from recommender.models.base import Progress
 from recommender.models.registry import DEFAULT_MODELS
-from recommender.ratings import Ratings
-from recommender.scoring.recommender import Recommender
-from recommender.splitting import Split, default_method, given_split, splits
 
 FEWEST_TEST_RATINGS = 10  # unless a split is asked for by name
 _ALWAYS_FITTED = ("mean", "popular")

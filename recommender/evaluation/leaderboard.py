@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from recommender.dataset.ids import Ids
+from recommender.dataset.splitting import Split
 from recommender.evaluation.assessment import Assessment
-from recommender.evaluation.comparison import Contest
-from recommender.ids import Ids
+from recommender.evaluation.significance import Contest
 from recommender.kernels.arrays import Floats, Indices
 from recommender.models.base import Predictor, or_zero
 from recommender.models.registry import model_class
-from recommender.splitting import Split
 
 SMALL_CATALOGUE = 50
 _ACTIVITY_BANDS = (0, 1, 5, 20, 100)  # each band's fewest training ratings

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recommender.ids import UNKNOWN
+from recommender.dataset.ids import UNKNOWN
+from recommender.dataset.ratings import Ratings
 from recommender.kernels.arrays import Array, Floats
-from recommender.ratings import Ratings
-from recommender.scoring.recommender import Recommender
+from recommender.lists.recommender import Recommender
 
 LIST_LENGTH = 10
 MOST_RANKED_USERS = 10_000

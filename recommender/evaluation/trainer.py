@@ -11,19 +11,19 @@ from typing import Any
 
 import numpy as np
 
+from recommender.dataset.ratings import Ratings
+from recommender.dataset.splitting import default_method, split
 from recommender.errors import RecommenderError
-from recommender.evaluation.comparison import Contest
 from recommender.evaluation.metrics import list_quality, prediction_errors
+from recommender.evaluation.significance import Contest
 from recommender.evaluation.tuning import Trial, climb, grid
 from recommender.kernels.arrays import Floats
 from recommender.kernels.threads import serial_blas
+from recommender.lists.recommender import Recommender
 from recommender.models.base import FitContext, Model, Predictor, Progress, Validation
 from recommender.models.registry import model_class
 from recommender.models.saving import is_saved, load_model, save_model
-from recommender.models.settings import ModelSettings
-from recommender.ratings import Ratings
-from recommender.scoring.recommender import Recommender
-from recommender.splitting import default_method, split
+from recommender.settings import ModelSettings
 
 _VALIDATION_SHARE = 0.15
 _FEWEST_VALIDATION_RATINGS = 5

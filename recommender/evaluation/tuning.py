@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_origin
 from pydantic import Field, create_model
 
 from recommender.errors import RecommenderError
-from recommender.models.settings import ModelSettings, checked
+from recommender.settings import ModelSettings, checked
 
 Rung = TypeVar("Rung")
 MOST_TRIALS = 1_000

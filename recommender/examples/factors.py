@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 import recommender
+from recommender.api.frobenius import frobenius_norm
 from recommender.examples.figure import Figure
 from recommender.examples.tables import SCALE, read_table
-from recommender.frobenius import frobenius_norm
 
 # A first guess, such as the tutorial asks its reader for: how much of each is (light-hearted, science fiction).
 _MOVIES = {"Titanic": (2, 0), "Barbie": (3, 0), "Shrek": (3, 1), "Dune": (0, 3), "Star Trek": (0, 3)}

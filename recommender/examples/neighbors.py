@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from recommender.api.similarities import similarity_matrix
 from recommender.examples.figure import Figure
 from recommender.examples.tables import long, read_table, wide
-from recommender.similarities import similarity_matrix
 
 USER, ITEM = "Benjamin", "Equilibrium"
 _PAIRS = {

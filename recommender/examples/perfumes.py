@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 import recommender
-from recommender.api import Estimator
+from recommender.api.estimator import Estimator
 from recommender.examples.figure import Figure
 from recommender.examples.tables import long, read_table, wide
 

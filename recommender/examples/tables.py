@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from recommender.ratings import Ratings
-from recommender.readers.ratings import read_ratings
+from recommender.dataset.ratings import Ratings
+from recommender.sources.ratings import read_ratings
 
 SCALE = (1.0, 5.0)
 

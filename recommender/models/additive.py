@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recommender.ids import Ids
+from recommender.dataset.ids import Ids
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Span
 from recommender.kernels.products import add_terms
 from recommender.kernels.threads import over_range

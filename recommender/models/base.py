@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from recommender.dataset.ratings import Ratings, Shape
 from recommender.errors import RecommenderError
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Span
-from recommender.models.settings import ModelSettings
-from recommender.ratings import Ratings, Shape
+from recommender.settings import ModelSettings
 
 S = TypeVar("S", bound=ModelSettings)
 Progress = Callable[[float], None]

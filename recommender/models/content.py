@@ -8,17 +8,17 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from recommender.ids import UNKNOWN
+from recommender.dataset.ids import UNKNOWN
+from recommender.dataset.ratings import Shape
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Rows, Span
 from recommender.kernels.profiles import fit_profiles, match_profiles
 from recommender.kernels.sorting import group
 from recommender.kernels.threads import over_rows
 from recommender.models.base import FitContext, Predictor
-from recommender.models.baseline import Baseline
+from recommender.models.baselines.baseline import Baseline
 from recommender.models.features import attribute_features, smooth_bins
 from recommender.models.levels import Levels
-from recommender.models.settings import ModelSettings
-from recommender.ratings import Shape
+from recommender.settings import ModelSettings
 
 _PASSES = 15
 _FAME_KNOTS, _FAME_FREEDOM = 5, 3.0

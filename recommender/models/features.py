@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from recommender.ids import UNKNOWN, Ids
+from recommender.dataset.ids import UNKNOWN, Ids
 from recommender.kernels.arrays import Array, Floats
 
 _KNOTS = 8

@@ -9,7 +9,7 @@ from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Span
 from recommender.models.base import FitContext, Model, Predictor, Validation, or_zero
 from recommender.models.features import smooth_bins
 from recommender.models.registry import model_class
-from recommender.models.settings import ModelSettings
+from recommender.settings import ModelSettings
 
 KNOTS = np.array([0, 1, 4, 16, 64, 256, 1024])  # ratings of an item
 _IMAGINARY_RATINGS = 200

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from recommender.dataset.ratings import Ratings, Sparse
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices
 from recommender.kernels.threads import over_range
 from recommender.models.additive import AdditiveModel
 from recommender.models.base import Model
-from recommender.ratings import Ratings, Sparse
 
 _PIECE = 1 << 16
 _ROUNDING = 1e-12  # a rating this near its level equals it: a cosine would blow the difference up to ±1

@@ -9,21 +9,21 @@ if TYPE_CHECKING:
     from recommender.models.base import Model
 
 MODELS = {
-    "mean": "baseline.Mean",
-    "baseline": "baseline.Baseline",
-    "als": "als.ALS",
-    "svd": "svd.SVD",
-    "nmf": "nmf.NMF",
-    "item_knn": "knn.ItemKNN",
-    "user_knn": "knn.UserKNN",
-    "slope_one": "slope_one.SlopeOne",
-    "co_cluster": "co_cluster.CoCluster",
+    "mean": "baselines.baseline.Mean",
+    "baseline": "baselines.baseline.Baseline",
+    "als": "factorization.als.ALS",
+    "svd": "factorization.svd.SVD",
+    "nmf": "factorization.nmf.NMF",
+    "item_knn": "neighbors.knn.ItemKNN",
+    "user_knn": "neighbors.knn.UserKNN",
+    "slope_one": "neighbors.slope_one.SlopeOne",
+    "co_cluster": "factorization.co_cluster.CoCluster",
     "content": "content.Content",
     "hybrid": "hybrid.Hybrid",
-    "bayes": "bayes.Bayes",
-    "popular": "popular.Popular",
-    "ease": "ease.Ease",
-    "likely_liked": "likely_liked.LikelyLiked",
+    "bayes": "factorization.bayes.Bayes",
+    "popular": "baselines.popular.Popular",
+    "ease": "ranking.ease.Ease",
+    "likely_liked": "ranking.likely_liked.LikelyLiked",
 }
 DEFAULT_MODELS = ("bayes", "als", "item_knn", "baseline", "likely_liked", "popular")
 
@@ -31,6 +31,6 @@ DEFAULT_MODELS = ("bayes", "als", "item_knn", "baseline", "likely_liked", "popul
 def model_class(name: str) -> "type[Model[Any]]":
     if name not in MODELS:
         raise unknown_name("model", name, MODELS)
-    module, _, class_name = MODELS[name].partition(".")
+    module, _, class_name = MODELS[name].rpartition(".")
     found: type[Model[Any]] = getattr(import_module(f"recommender.models.{module}"), class_name)
     return found

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from recommender.dataset.ratings import Ratings
+from recommender.dataset.storage import load_arrays, save_arrays
 from recommender.models.base import Model
 from recommender.models.registry import model_class
-from recommender.ratings import Ratings
-from recommender.storage import load_arrays, save_arrays
 
 _SETTINGS_FILE = "settings.json"
 

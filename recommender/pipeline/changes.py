@@ -10,13 +10,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.pipeline.config import RunSettings
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import Run
-from recommender.pipeline.settings import RunSettings
-from recommender.readers.inputs import input_files
-from recommender.readers.sources import named_file, printable, split_member
+from recommender.sources.input_files import input_files
+from recommender.sources.sources import named_file, printable, split_member
+from recommender.sources.store import fingerprints
 from recommender.warehouse.history import Status
-from recommender.warehouse.store import fingerprints
 from recommender.warehouse.tables import arrow_schema
 
 

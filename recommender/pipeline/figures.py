@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from recommender.dataset.ratings import Ratings
 from recommender.evaluation.leaderboard import Choice
-from recommender.ratings import Ratings
 from recommender.warehouse.history import Figures
 from recommender.warehouse.tables import arrow_schema, table_path
 

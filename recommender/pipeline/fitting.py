@@ -4,9 +4,9 @@ import logging
 from importlib import import_module
 
 from recommender.evaluation.experiment import Experiment
-from recommender.pipeline.inputs import Inputs
+from recommender.pipeline.data_tables import write_data_tables
+from recommender.pipeline.ingesting import Inputs
 from recommender.pipeline.run import Run
-from recommender.warehouse.contents import write_data_tables
 
 log = logging.getLogger("recommender")
 

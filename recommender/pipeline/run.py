@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from recommender.errors import RecommenderError
-from recommender.pipeline.settings import RunSettings
+from recommender.pipeline.config import RunSettings
 from recommender.warehouse.history import Attempt
 from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.lock import is_held

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from recommender.dataset.storage import load_tables, save_arrays
 from recommender.evaluation.experiment import Experiment
 from recommender.evaluation.leaderboard import Choice
 from recommender.kernels.threads import thread_count
+from recommender.lists.recommender import Recommender
+from recommender.pipeline.data_tables import write_macro_tables
 from recommender.pipeline.figures import figures_of
-from recommender.pipeline.inputs import Inputs
+from recommender.pipeline.ingesting import Inputs
 from recommender.pipeline.run import Run
 from recommender.pipeline.steps import Progress
-from recommender.scoring.recommender import Recommender
-from recommender.storage import load_tables, save_arrays
-from recommender.warehouse.contents import write_macro_tables
 from recommender.warehouse.layout import MODELS_FOLDER
 from recommender.warehouse.tables import arrow_schema, write_missing_tables, write_table
 

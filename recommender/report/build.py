@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from recommender.lists.recommender import Recommender
 from recommender.report import accuracy, cells, inputs, samples
 from recommender.report.content import Block, Headline, Report, Row, Section
 from recommender.report.markdown import to_markdown
 from recommender.report.page import to_html
 from recommender.report.run_tables import open_tables
-from recommender.scoring.recommender import Recommender
 from recommender.warehouse.layout import MODELS_FOLDER, REPORT_FILE
 from recommender.wording import counted
 

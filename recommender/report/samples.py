@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recommender.lists.recommender import Recommender
 from recommender.report import cells, charts
 from recommender.report.cells import number, shortened, span, words
 from recommender.report.content import Block, Chart, Paragraph, Row, Subheading, Table
 from recommender.report.run_tables import RunTables
-from recommender.scoring.recommender import Recommender
 from recommender.wording import counted, strength
 
 _USERS = 12

@@ -4,7 +4,7 @@ import math
 
 from pydantic import Field
 
-from recommender.models.settings import ModelSettings
+from recommender.settings import ModelSettings
 from recommender.warehouse.history import Attempt, Figures
 
 

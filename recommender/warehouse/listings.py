@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recommender.ids import Ids
+from recommender.dataset.ids import Ids
+from recommender.dataset.ratings import Ratings
 from recommender.kernels.arrays import Array, Offsets
-from recommender.ratings import Ratings
 
 
 def item_table(ratings: Ratings, allowed_items: pa.Array | None = None) -> pa.Table:

@@ -8,7 +8,7 @@ from recommender.warehouse.catalog import write_catalog
 from recommender.warehouse.connection import plain_errors
 from recommender.warehouse.layout import CATALOG_FILE, Warehouse
 from recommender.warehouse.publishing import writing
-from recommender.warehouse.questions.open_run import checked_run_id
+from recommender.warehouse.record import checked_run_id
 
 
 def repair_catalogs(warehouse: Warehouse) -> list[Path]:

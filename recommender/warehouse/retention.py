@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from recommender.models.settings import ModelSettings
+from recommender.settings import ModelSettings
 from recommender.warehouse.history import History, Status
 from recommender.warehouse.layout import RUN_FILE, RUN_ID, Warehouse
 

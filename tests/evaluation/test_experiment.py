@@ -9,13 +9,13 @@ import pytest
 
 import recommender
 from recommender import RecommenderError, generation
+from recommender.dataset.ratings import Ratings
 from recommender.evaluation import capacity
 from recommender.evaluation.experiment import Experiment
-from recommender.evaluation.settings import ExperimentSettings
-from recommender.models.baseline import Baseline
+from recommender.evaluation.options import ExperimentSettings
+from recommender.models.baselines.baseline import Baseline
 from recommender.models.registry import MODELS
-from recommender.models.settings import checked
-from recommender.ratings import Ratings
+from recommender.settings import checked
 
 
 def run(ratings, folder, test=None, travel=lambda experiment: experiment, **settings):

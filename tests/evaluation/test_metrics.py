@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import recommender
-from recommender.evaluation.comparison import Contest
 from recommender.evaluation.metrics import list_quality
+from recommender.evaluation.significance import Contest
 from recommender.evaluation.tuning import climb
 
 

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from recommender.examples.comparison import EXAMPLES, reproduce
+from recommender.examples.reproduction import EXAMPLES, reproduce
 from recommender.examples.tables import table_path
 
 

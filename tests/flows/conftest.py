@@ -7,12 +7,12 @@ import duckdb
 import pytest
 from recommender.flows.server import Server
 from recommender.flows.session import set_defaults
-from recommender.flows.stages import run_stages
 
 from recommender import generation
 from recommender.generation.files import write_catalogue, write_ratings
+from recommender.pipeline.config import load_settings
 from recommender.pipeline.run import start_run
-from recommender.pipeline.settings import load_settings
+from recommender.pipeline.stages import run_stages
 from recommender.pipeline.steps import Steps
 from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.schema import RUN_TABLES
@@ -109,7 +109,11 @@ def shell(tmp_path, prefect_home):
     guard = tmp_path / "guard"
     guard.mkdir()
     (guard / "sitecustomize.py").write_text(LOOPBACK_ONLY)
-    kept = {name: value for name, value in os.environ.items() if name in ("PATH", "HOME") or name.startswith("NUMBA")}
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name in ("PATH", "HOME") or name.startswith(("NUMBA", "OPENBLAS"))
+    }
     started = []
 
     def start(*arguments, **environment):

@@ -3,13 +3,13 @@ import subprocess
 import sys
 
 import pytest
-from recommender.flows.cli import COMMANDS, build_app, main
+from recommender.flows.cli.main import COMMANDS, build_app, main
 
 HEAVY = {"prefect", "numba", "pandas", "scipy", "matplotlib"}
 
 
 def modules_loaded_by(*arguments):
-    code = "import sys; from recommender.flows.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    code = "import sys; from recommender.flows.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", code, *arguments], text=True).split())
 
 
@@ -21,7 +21,7 @@ def test_short_commands_load_no_heavy_library(tmp_path):
 
 def test_output_is_utf_8_whatever_the_locale(tmp_path):
     (tmp_path / "ratings.csv").write_text("user,item,rating\nZoë,Amélie,4\n", encoding="utf-8")
-    code = "from recommender.flows.cli import main; main(['preview', 'ratings.csv', '--csv'])"
+    code = "from recommender.flows.cli.main import main; main(['preview', 'ratings.csv', '--csv'])"
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env={"PYTHONIOENCODING": "ascii"})
     assert "Zoë,Amélie" in printed.decode()
 

@@ -12,10 +12,10 @@ from contextlib import contextmanager
 
 import duckdb
 import pytest
-from recommender.flows.cli import main
-from recommender.flows.stages import STAGES
+from recommender.flows.cli.main import main
 
 from recommender.errors import RecommenderError
+from recommender.pipeline.stages import STAGES
 from recommender.pipeline.steps import Steps
 from recommender.warehouse.history import History
 from recommender.warehouse.layout import Warehouse

@@ -1,6 +1,6 @@
 import httpx
 import pytest
-from recommender.flows.cli import main
+from recommender.flows.cli.main import main
 
 import recommender
 

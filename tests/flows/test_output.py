@@ -4,7 +4,7 @@ from contextlib import redirect_stdout
 
 from hypothesis import given
 from hypothesis import strategies as st
-from recommender.flows.output import note, print_rows
+from recommender.flows.cli.output import note, print_rows
 
 AWKWARD = st.text(st.sampled_from("a0=+-@ ,\"'\r\n\t\x1b[]é漢"))
 

@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from recommender.flows.cli import main
-from recommender.flows.stages import STAGES
+from recommender.flows.cli.main import main
 
 from recommender.errors import RecommenderError
 from recommender.pipeline import scoring
 from recommender.pipeline.changes import repeat_if_unchanged
+from recommender.pipeline.config import load_settings
 from recommender.pipeline.run import start_run
-from recommender.pipeline.settings import load_settings
+from recommender.pipeline.stages import STAGES
 from recommender.warehouse.checks import check_outputs
 from recommender.warehouse.layout import Warehouse
 

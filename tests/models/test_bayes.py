@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 import recommender
-from recommender.models.averaging import ProductAverage
+from recommender.models.factorization.averaging import ProductAverage
 
 N_USERS, N_ITEMS = 300, 200
 

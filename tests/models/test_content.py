@@ -7,7 +7,7 @@ import pytest
 
 import recommender
 from recommender import generation
-from recommender.ratings import Ratings
+from recommender.dataset.ratings import Ratings
 
 KINDS = {
     "category": pa.array(["tea", "coffee"] * 20),

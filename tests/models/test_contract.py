@@ -6,10 +6,10 @@ import pytest
 
 import recommender
 from recommender import generation
-from recommender.api import estimator_class
+from recommender.api.estimator import estimator_class
+from recommender.dataset.ratings import Ratings
 from recommender.models.base import Predictor
 from recommender.models.registry import MODELS, model_class
-from recommender.ratings import Ratings
 
 PREDICTORS = [name for name in MODELS if issubclass(model_class(name), Predictor)]
 every_model = pytest.mark.parametrize("name", MODELS)

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import recommender
+from recommender.dataset.ratings import Ratings
 from recommender.examples.tables import read_table
-from recommender.ratings import Ratings
 
 
 def halves_of(table):

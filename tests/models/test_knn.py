@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import recommender
 from recommender import generation
+from recommender.dataset.ratings import Ratings
 from recommender.examples.tables import wide
-from recommender.models.knn import Similarity
-from recommender.ratings import Ratings
+from recommender.models.neighbors.knn import Similarity
 
 SIMILARITIES = get_args(Similarity)
 KNNS = {"users": recommender.UserKNN, "items": recommender.ItemKNN}

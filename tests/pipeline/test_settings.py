@@ -5,7 +5,7 @@ import pytest
 
 from recommender.errors import RecommenderError
 from recommender.models.registry import MODELS
-from recommender.pipeline.settings import RunSettings, load_settings
+from recommender.pipeline.config import RunSettings, load_settings
 
 PROJECT = Path(__file__).parents[2]
 SOURCE = {"sources": ["ratings.csv"]}

@@ -5,10 +5,10 @@ import pyarrow as pa
 import pytest
 
 import recommender
-from recommender.ratings import Ratings
+from recommender.dataset.ratings import Ratings
+from recommender.lists.recommender import Recommender
+from recommender.pipeline.data_tables import write_data_tables
 from recommender.report.build import write_report
-from recommender.scoring.recommender import Recommender
-from recommender.warehouse.contents import write_data_tables
 from recommender.warehouse.tables import arrow_schema, write_missing_tables, write_table
 
 AWKWARD = [

@@ -5,8 +5,9 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from recommender.ratings import NO_TIME
-from recommender.warehouse import contents, tables
+from recommender.dataset.ratings import NO_TIME
+from recommender.pipeline import data_tables as contents
+from recommender.warehouse import tables
 
 
 @pytest.mark.parametrize("group_rows", [100, 1_000])  # the items' ids are spelt out, and then coded

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recommender import RecommenderError
-from recommender.ratings import Ratings
+from recommender.answers.filters import allowed_items, excluded_pairs
+from recommender.dataset.ratings import Ratings
 from recommender.warehouse import tables
-from recommender.warehouse.filters import allowed_items, excluded_pairs
 from recommender.warehouse.listings import item_table
 
 RATINGS = Ratings.from_rows(

@@ -1,6 +1,6 @@
 import csv
 
-from recommender.flows.cli import main
+from recommender.flows.cli.main import main
 
 from recommender.examples import perfumes
 

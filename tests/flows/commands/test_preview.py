@@ -2,7 +2,7 @@ import csv
 import io
 import tomllib
 
-from recommender.flows.cli import main
+from recommender.flows.cli.main import main
 
 
 def triples(text):

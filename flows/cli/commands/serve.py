@@ -1,0 +1,54 @@
+"""`recommender serve`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from recommender.errors import RecommenderError
+from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
+
+from ...session import prefect_session
+from ..output import note
+from ..reading import Reading
+from ..run_options import RunOptions
+
+
+def serve(
+    *source: str,
+    options: RunOptions | None = None,
+    reading: Reading = None,
+    cron: str = "0 3 * * *",
+    timezone: str = "UTC",
+    port: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=65535))] = 4200,
+    force: bool = False,
+    warehouse: Path = DEFAULT_WAREHOUSE,
+) -> None:
+    """Run the pipeline on a schedule, with Prefect's server and UI. Ctrl-C stops all of it.
+
+    Parameters
+    ----------
+    source
+        Rating files, folders or globs. Quote a glob, so that each run looks for new files.
+    cron
+        When to run.
+    timezone
+        The time zone of --cron, such as Europe/Paris.
+    port
+        The server's port on 127.0.0.1. If PREFECT_API_URL is set, that server is used instead.
+    force
+        Publish every run, even one that the gate would hold back. Output checks still apply.
+    warehouse
+        The folder to publish in.
+    """
+    from recommender.pipeline.changes import named_files
+
+    settings = (options or RunOptions()).settings(source, reading)
+    try:
+        named_files(settings)
+    except RecommenderError as error:  # no reason to stop: the first export may be still to come
+        note(f"Warning: a run now would fail. {error}")
+    with prefect_session(port=port) as server:
+        from ...schedule import checked_schedule, run_on_schedule
+
+        run_on_schedule(settings, Warehouse(warehouse), force, checked_schedule(cron, timezone), server)

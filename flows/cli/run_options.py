@@ -1,0 +1,59 @@
+"""The flags that `run` and `serve` share."""
+
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Group, Parameter
+
+from recommender.sources.options import ReadOptions
+
+from .output import note
+
+if TYPE_CHECKING:
+    from recommender.pipeline.config import RunSettings
+
+DEFAULT_CONFIG = Path("recommender.toml")
+_Repeated = Annotated[list[str], Parameter(show_default=False)]
+
+
+@Parameter(name="*", group=Group("Run", sort_key=0))
+@dataclass
+class RunOptions:
+    items: str | None = None
+    "A file of items, with titles and attributes. Only these are recommended."
+    users: str | None = None
+    "A file of users and their attributes."
+    test: str | None = None
+    "Ratings to test on, in place of a split. No model learns from them."
+    models: str | None = None
+    "The models to compare, such as als,item_knn."
+    split: str | None = None
+    "latest, random, time, users or kfold. By default latest, or random where there are no times."
+    test_size: float | None = None
+    "The share of the ratings to test on. By default 0.2."
+    top: int | None = None
+    "The length of each user's list. By default 10."
+    seed: int | None = None
+    "Decides everything that is random. By default 0."
+    where: str | None = None
+    "A SQL condition on the items table that recommended items must meet, such as 'stock > 0'."
+    exclude: _Repeated = field(default_factory=list)
+    "A file of items or user-item pairs never to recommend, or of users to drop. May be repeated."
+    set: _Repeated = field(default_factory=list)
+    "Any setting, as NAME=VALUE, such as als.factors=64. May be repeated."
+    config: Path | None = None
+    "A file of settings, which flags override. By default recommender.toml, if there is one."
+
+    def settings(self, sources: tuple[str, ...], reading: ReadOptions | None) -> "RunSettings":
+        from recommender.pipeline.config import load_settings
+
+        flags = {flag.name: getattr(self, flag.name) for flag in fields(self) if flag.name not in ("set", "config")}
+        flags |= {"sources": list(sources), "reading": reading and reading.model_dump(exclude_unset=True)}
+        config = self.config
+        if config is None and DEFAULT_CONFIG.is_file():
+            config = DEFAULT_CONFIG
+            note(f"Using the settings in {config}.")
+        return load_settings(
+            config, {name: value for name, value in flags.items() if value not in (None, [])}, self.set
+        )

@@ -1,0 +1,82 @@
+"""Questions about items and pairs: predictions, explanations and neighbours."""
+
+import logging
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from recommender.answers.open_run import Answer, OpenRun, check_length
+from recommender.answers.titles import find_item, with_item_ids, with_whole_numbers
+from recommender.errors import RecommenderError
+from recommender.sql import statement
+from recommender.warehouse.connection import Cursor
+from recommender.wording import counted
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+log = logging.getLogger("recommender")
+
+_NOT_PERSONAL = "the prediction is not personal"
+
+
+def find_user(cursor: Cursor, user: str | float, if_unknown: str) -> tuple[str, bool]:
+    """The user's id as text, and whether the run knows it. An unknown user is reported."""
+    query = "select find_user($1), find_user($1) in (select user_id from users)"
+    [(user_id, is_known)] = cursor.execute(query, [user]).fetchall()
+    if not is_known:
+        near = cursor.execute(statement("questions/near_user"), [user_id]).fetchall()
+        hint = f" (did you mean {near[0][0]!r}?)" if near else ""
+        log.warning("The run does not know the user %r%s, so %s.", user_id, hint, if_unknown)
+    return user_id, is_known
+
+
+def predict_pairs(run: OpenRun, pairs: "pa.Table") -> Answer:
+    """user_id, item_id, predicted, low, high and cold for each of `pairs`, in their order."""
+    cursor = run.cursor()
+    pairs = with_item_ids(cursor, pairs, "Predicted as new")
+    pairs = with_whole_numbers(pairs, "user_id", run.recommender.ratings.users.text)
+    return Answer(cursor.from_arrow(run.recommender.predict(pairs["user_id"], pairs["item_id"])), cursor)
+
+
+def predict_pair(run: OpenRun, user: str | float, item: str | float) -> Answer:
+    """The same for one pair."""
+    cursor = run.cursor()
+    (user_id, _), item_id = find_user(cursor, user, _NOT_PERSONAL), find_item(cursor, item, may_be_new=True)
+    return Answer(estimate(run, cursor, user_id, item_id), cursor)
+
+
+def estimate(run: OpenRun, cursor: Cursor, user_id: str, item_id: str) -> duckdb.DuckDBPyRelation:
+    """One prediction by id, with no model loaded where SQL has the answer."""
+    query = "select user_id, item_id, predicted, low, high, cold from predict($1, $2) where predicted is not null"
+    rows = cursor.sql(query, params=[user_id, item_id])
+    return rows if len(rows) else cursor.from_arrow(run.recommender.predict([user_id], [item_id]))
+
+
+def explanation(run: OpenRun, user: str | float, item_id: str, n: int) -> Answer:
+    """The rows of the macro `explain_prediction`, with the model's own taste term where SQL has none."""
+    check_length(n)
+    cursor = run.cursor()
+    user_id, _ = find_user(cursor, user, _NOT_PERSONAL)
+    cursor.execute("create temp table terms as from explain_prediction($1, $2, n := $3)", [user_id, item_id, n])
+    if cursor.execute("select 1 from terms where note is not null").fetchall():
+        ratings = run.recommender.ratings
+        [unclipped] = run.recommender.unclipped(ratings.users.indices([user_id]), ratings.items.indices([item_id]))
+        rest = "select sum(value) from terms where term <> 'taste'"
+        cursor.execute(f"update terms set value = $1 - ({rest}) where term = 'taste'", [float(unclipped)])
+    return Answer(cursor.table("terms").select("* exclude (note)"), cursor)
+
+
+def neighbors(run: OpenRun, item_id: str, n: int) -> Answer:
+    """The rows of the macro `similar_to`."""
+    check_length(n)
+    cursor = run.cursor()
+    if not cursor.execute("select 1 from similar_items limit 1").fetchall():
+        raise RecommenderError(
+            "This run has no similar items: it takes item_knn or a model with factors in --models, "
+            "and items that were rated by the same users."
+        )
+    rows = cursor.sql("from similar_to($1, n := $2)", params=[item_id, n])
+    if len(rows) < n:
+        log.warning("The run published %s of this item.", counted(len(rows), "neighbour"))
+    return Answer(rows, cursor)

@@ -1,0 +1,216 @@
+"""Models as a Python user meets them: `ALS(factors=64).fit(train)`, with DataFrames in the user's own ids."""
+
+import inspect
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import Field
+
+from recommender.dataset.ratings import Ratings
+from recommender.errors import RecommenderError, unknown_name
+from recommender.evaluation.metrics import prediction_errors, rmse
+from recommender.evaluation.trainer import Recipe, Trainer
+from recommender.evaluation.tuning import grid
+from recommender.lists.recommender import Recommender
+from recommender.lists.similar import neighbor_table
+from recommender.models.additive import AdditiveModel
+from recommender.models.base import Model, Predictor
+from recommender.models.intervals import calibrated_edges
+from recommender.models.registry import MODELS, model_class
+from recommender.models.saving import with_parts
+from recommender.settings import ModelSettings, checked
+from recommender.sources.frames import as_ids, cell_text
+from recommender.sources.options import ReadOptions
+
+File = str | Path
+OneOrMany = Iterable[Any] | str | float
+
+
+class _FitOptions(ModelSettings):
+    seed: int = Field(ge=0, lt=2**32)
+    liked: float | None
+
+
+class Estimator:
+    """A model with its settings and, after `fit`, what it learned.
+
+    A list given for a setting is searched on validation. A dict under another model's name holds the settings of
+    that part, as in `ItemKNN(baseline={"damping": 5})`.
+    """
+
+    name: ClassVar[str]
+
+    def __init__(self, **settings: Any) -> None:
+        others = MODELS.keys() - {self.name}
+        parts = {name: value for name, value in settings.items() if name in others and isinstance(value, dict)}
+        own = {name: value for name, value in settings.items() if name not in parts}
+        self._given = settings
+        self._grids = {
+            name: grid(model_class(name).Settings, given) for name, given in (parts | {self.name: own}).items()
+        }
+        self._trainer: Trainer | None = None
+        self._fitted: Recommender | None = None
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._given.items())})"
+
+    def fit(self, ratings: Ratings | pd.DataFrame, *, seed: int = 0, liked: float | None = None) -> Self:
+        """Learn from `ratings`. `liked` is the lowest rating that counts as liked: by default, the median."""
+        options = checked(_FitOptions, {"seed": seed, "liked": liked})
+        recipe = Recipe(self._grids, options.seed, options.liked)
+        recipe.waves([self.name])  # refuses a model that is built from itself
+        trainer = Trainer(Ratings.of(ratings), recipe)
+        trainer.fit(self.name)
+        self._trainer, self._fitted = trainer, None
+        return self
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings of the fit, with the winner of any search."""
+        return dict(self._model.settings)
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """Each combination of settings that was tried on validation, and how it did."""
+        trials = self._trainer.trials(self.name) if self._trainer else []
+        return pd.DataFrame([{**trial.settings, trial.metric: trial.value, "chosen": trial.chosen} for trial in trials])
+
+    def predict(
+        self, pairs: Ratings | pd.DataFrame | File | Sequence[tuple[Any, Any]], *, intervals: bool = False
+    ) -> pd.DataFrame:
+        """user_id, item_id, predicted and cold for each pair, in order; for Ratings, the rating too.
+
+        `intervals` adds low and high. A model without a posterior is fitted once more, on validation, to set them.
+        """
+        recommender = self._predicting(intervals)
+        if not isinstance(pairs, Ratings | pd.DataFrame | str | Path):
+            pairs = pd.DataFrame(list(pairs), columns=["user_id", "item_id"])
+        if not isinstance(pairs, Ratings):
+            from recommender.sources.pairs import read_pairs  # the readers load DuckDB
+
+            asked = read_pairs(pairs, ReadOptions())
+            return _frame(recommender.predict(asked["user_id"], asked["item_id"], intervals))
+        columns = pairs.to_table().select(["user_id", "item_id", "rating"])
+        estimates = recommender.estimates(*pairs.indices_in(recommender.ratings), intervals)
+        return _frame(pa.table(dict(zip(columns.column_names, columns.columns, strict=True)) | estimates))
+
+    def rmse(self, ratings: Ratings | pd.DataFrame) -> float:
+        """The root mean squared error of the predictions of `ratings`."""
+        if not len(ratings := Ratings.of(ratings)):
+            raise RecommenderError("There are no ratings to measure the error on.")
+        return rmse(prediction_errors(self._predicting(False), ratings))
+
+    def recommend(self, users: OneOrMany | None = None, n: int = 10, *, among: OneOrMany | None = None) -> pd.DataFrame:
+        """The best `n` unrated items (of those in `among`) for each user, or for all.
+
+        The columns are user_id, rank, item_id, score, predicted (from a predictor) and cold.
+        """
+        recommender = self._recommender
+        asked = recommender.ratings.users.text if users is None else _ids(users)
+        lists = recommender.recommend(asked, n, allowed_items=None if among is None else _ids(among), intervals=False)
+        return _frame(lists if isinstance(self._model, Predictor) else lists.drop_columns("predicted"))
+
+    def similar_items(self, n: int = 10) -> pd.DataFrame:
+        """item_id, rank, neighbor_id, similarity and n_common: by the model's own similarity, else by its factors."""
+        return self._similar("items", n)
+
+    def similar_users(self, n: int = 10) -> pd.DataFrame:
+        """The same for users."""
+        return self._similar("users", n)
+
+    def fold_in(self, ratings: Ratings | pd.DataFrame) -> Self:
+        """A model of the users in `ratings`, and only those, without a refit. This one is unchanged."""
+        folded = copy(self)
+        folded._fitted = self._recommender.fold_in(Ratings.of(ratings))
+        return folded
+
+    def terms(self, side: str) -> pd.DataFrame:
+        """The bias and factors of each of the "users" or "items", for a model that is a sum of those."""
+        model = self._model
+        if side not in ("users", "items"):
+            raise unknown_name("side", side, ("users", "items"))
+        if not isinstance(model, AdditiveModel):
+            raise RecommenderError(f"The model {self.name} has no biases or factors.")
+        ids, bias, factors = model.side(side)
+        columns = {f"factor_{number + 1}": column for number, column in enumerate(factors.T)}
+        return _frame(pa.table({f"{side[:-1]}_id": ids.text, "bias": bias, **columns}))
+
+    def save(self, folder: File) -> None:
+        """Write the fitted model as plain arrays, with its ratings and intervals. `recommender.load` reads it."""
+        fitted = self._predicting(intervals=True) if isinstance(self._model, Predictor) else self._recommender
+        fitted.save(Path(folder))
+
+    @property
+    def _model(self) -> Model[Any]:
+        return self._trainer.fit(self.name) if self._trainer and not self._fitted else self._recommender.ranker
+
+    @property
+    def _recommender(self) -> Recommender:
+        if self._fitted is None:
+            if self._trainer is None:
+                raise RecommenderError(f"Call fit first: {self!r}.fit(ratings).")
+            self._fitted = self._trainer.recommender(self._trainer.fit(self.name))
+        return self._fitted
+
+    def _predicting(self, intervals: bool) -> Recommender:
+        model = self._model
+        if not isinstance(model, Predictor):
+            raise RecommenderError(f"The model {self.name} only ranks: call recommend, or use one such as Bayes.")
+        uncalibrated = intervals and self._recommender.edges is None and model.deviations() is None
+        if uncalibrated and self._trainer and self._trainer.validation:
+            inner, held_out = self._trainer.validation
+            trial = inner.recommender(inner.fit(self.name))
+            pairs = held_out.indices_in(inner.train)
+            edges = calibrated_edges(held_out.values - trial.unclipped(*pairs), trial.intervals.widths(*pairs))
+            self._fitted = replace(self._recommender, edges=edges)
+        return self._recommender
+
+    def _similar(self, side: str, n: int) -> pd.DataFrame:
+        if (table := neighbor_table(self._model, side, n)) is None:
+            raise RecommenderError(f"The model {self.name} has no similarity between {side}.")
+        return _frame(table)
+
+
+@cache
+def estimator_class(name: str) -> type[Estimator]:
+    """The Estimator of a registered model, with that model's class name, docstring and settings."""
+    kind = model_class(name)
+    signature = inspect.Signature(
+        [
+            inspect.Parameter(setting, inspect.Parameter.KEYWORD_ONLY, default=field.default)
+            for setting, field in kind.Settings.model_fields.items()
+        ]
+    )
+    members = {"name": name, "__doc__": kind.__doc__, "__module__": "recommender", "__signature__": signature}
+    return type(kind.__name__, (Estimator,), members)
+
+
+def load(folder: File) -> Estimator:
+    """A model that `save` wrote."""
+    fitted = Recommender.load(Path(folder))
+    parts = with_parts(*fitted.ranker.parts.values()).items()
+    changed = {name: given for name, part in parts if (given := part.settings.model_dump(exclude_defaults=True))}
+    estimator = estimator_class(fitted.ranker.name)(**dict(fitted.ranker.settings), **changed)
+    estimator._fitted = fitted
+    return estimator
+
+
+def _ids(given: OneOrMany) -> pa.Array:
+    """One id or many, as the text that the same values in a DataFrame become."""
+    if isinstance(given, pa.Array | pa.ChunkedArray):
+        given = given.to_pylist()
+    many = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    texts = [cell_text(one.item() if isinstance(one, np.generic) else one) for one in many]
+    return as_ids(pa.array(texts, pa.string())).dictionary_decode()
+
+
+def _frame(table: pa.Table) -> pd.DataFrame:
+    frame: pd.DataFrame = table.to_pandas()
+    return frame

@@ -1,0 +1,198 @@
+"""Hierarchical Bayesian matrix factorization."""
+
+from collections import defaultdict
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse
+
+from recommender.dataset.ratings import Shape
+from recommender.kernels.arrays import Array, Floats, Floats32, Offsets
+from recommender.kernels.sweep import Penalty, blank_vectors, sweep
+from recommender.models.additive import AdditiveModel
+from recommender.models.base import FitContext
+from recommender.models.factorization.alternating import FOLD_IN_PASSES, as_vectors, standardized, standardized_rows
+from recommender.models.factorization.averaging import ProductAverage
+from recommender.models.factorization.gibbs import ITEM_SHAPES, USER_SHAPES, Chain, Shapes, Side
+from recommender.models.features import attribute_features, smooth_bins
+from recommender.settings import ModelSettings
+
+_WINDOW = 10  # over more sweeps than this the factors rotate, and their mean shrinks
+_BURN_IN_SHARE = 0.1
+_EPOCH_RANGE = (80, 600)
+_COUNT_KNOTS = 8
+_RATED_POWER = 0.35
+_PUBLISHED_WIDTH = 2
+_FOLD_IN_ROUNDS = 3
+
+
+class BayesSettings(ModelSettings):
+    factors: int | None = Field(None, ge=1, le=512, description="Factors sampled. Default: by the data's size.")
+    epochs: int | None = Field(None, ge=2, le=100_000, description="Gibbs sweeps. Default: by the data's size.")
+
+    def sized_for(self, shape: Shape) -> tuple[int, int]:
+        """(factors, epochs): as many factors as the data can inform, and as many sweeps as seconds allow."""
+        n_ratings, n_rows = shape.n_ratings, shape.n_users + shape.n_items
+        is_rich = n_ratings >= 50_000 and n_ratings >= 20 * n_rows
+        factors = self.factors or (31 if is_rich else 15 if n_ratings >= 2_000 else 7)
+        work = (n_ratings + 10 * n_rows) * (factors + 1)  # of one sweep
+        return factors, self.epochs or int(np.clip(1.15e6 / work**0.5, *_EPOCH_RANGE))
+
+
+class Bayes(AdditiveModel[BayesSettings]):
+    """The posterior mean of μ + b_u + b_i + p_u · q_i, by Gibbs sampling, with every penalty learned.
+
+    It builds on Salakhutdinov and Mnih (2008). Each vector, bias included, has a normal prior with a learned
+    precision per coordinate. Its mean is linear in that user's or item's features: who rated what, how many ratings,
+    and the attributes, with a learned precision per group of features. The noise has a learned precision for each
+    user and each item, which also gives each prediction its interval. The draws are averaged into plain factors,
+    twice as many as were sampled. A listed id with no ratings gets its prior mean; an unknown one is taken to be like
+    the least rated. Memory: ratings + (users + items) × factors.
+    """
+
+    name = "bayes"
+    Settings = BayesSettings
+    # These are in units of the spread. A prediction's variance is about user_variance × item_variance.
+    noise_precision: float
+    user_variance: Floats
+    item_variance: Floats
+    # The users' prior, for fold-in: a column for the bias and for each published factor.
+    user_weights: Floats32
+    user_offset: Floats32
+    user_precision: Floats32
+    doubt_terms: Floats
+
+    @classmethod
+    def memory(cls, settings: BayesSettings, shape: Shape) -> int:
+        return 48 * shape.n_ratings + 120 * (shape.n_users + shape.n_items) * (settings.sized_for(shape)[0] + 1)
+
+    def fit(self, context: FitContext) -> None:
+        factors, epochs = self.settings.sized_for(self.train.shape)
+        chain = self._start(factors, context.seed)
+        users, items = chain.users, chain.items
+        burn_in = min(max(round(epochs * _BURN_IN_SHARE), _WINDOW), epochs // 2)
+        for _ in range(burn_in):
+            chain.step()
+        windows = np.array_split(range(burn_in, epochs), -(-(epochs - burn_in) // _WINDOW))
+        # The users' feature weights ride along as extra rows, so that they end up in the published basis too.
+        importance = np.append(np.sqrt(users.counts + 1), np.zeros(len(users.weights)))
+        average = ProductAverage(_PUBLISHED_WIDTH * (factors + 1), importance, np.sqrt(items.counts + 1))
+        means: defaultdict[str, Array] = defaultdict(lambda: np.zeros(1))
+        for window in windows:
+            user_rows, (right, _) = chain.window(len(window))
+            left = np.vstack(user_rows)
+            average.add(left[:, 1 : factors + 1], right[:, 1 : factors + 1], 1 / users.precision[1:])
+            draws = {"user bias": left[:, 0], "user noise": 1 / users.trust, "bias precision": users.precision[0]}
+            draws |= {"item bias": right[:, 0], "item noise": 1 / items.trust, "precision": chain.noise_precision}
+            for name, draw in draws.items():
+                means[name] = means[name] + draw / len(windows)
+            context.progress((window[-1] + 1) / epochs)
+        left, right, variances = average.result()
+        self._publish(np.column_stack([means["user bias"], left]), np.column_stack([means["item bias"], right]))
+        self.noise_precision = means["precision"].item()
+        self.user_precision = np.append(means["bias precision"], 1 / np.maximum(variances, 1e-12)).astype(np.float32)
+        self.doubt_terms = _doubt_terms(users, items)
+        self.user_variance = self._variance(users.counts, means["user noise"], USER_SHAPES, self.doubt_terms)
+        self.item_variance = self._variance(items.counts, means["item noise"], ITEM_SHAPES, _doubt_terms(items, users))
+
+    def deviations(self) -> tuple[Floats, Floats]:
+        return self.train.spread * np.sqrt(self.user_variance / self.noise_precision), np.sqrt(self.item_variance)
+
+    def fold_in(self, original: Self) -> None:
+        spread, rows = self.train.spread, self.history.by_user
+        columns = slice(0, len(self.user_precision))
+        prior, items = (
+            blank_vectors(len(rows.counts), columns.stop - 1),
+            as_vectors(self.item_bias, self.item_factors, spread),
+        )
+        prior[:, columns] = self._newcomer_features() @ self.user_weights - self.user_offset
+        users, noise = prior.copy(), np.ones(len(prior))
+        targets, item_weight = (
+            standardized_rows(rows, self.mean, spread),
+            (1 / self.item_variance[:-1]).astype(np.float32),
+        )
+        for _ in range(_FOLD_IN_ROUNDS):
+            trust = (self.noise_precision / noise).astype(np.float32)
+            penalty = Penalty(self.user_precision, np.ones_like(trust), trust, prior, stiff_bias=True)
+            errors = sweep(targets, users, items, penalty, other_weight=item_weight, passes=FOLD_IN_PASSES // 2)
+            expected = self.noise_precision * errors + rows.counts * self._doubt(rows.counts, noise, self.doubt_terms)
+            noise = (USER_SHAPES.trust + expected / 2) / (USER_SHAPES.trust + rows.counts / 2)
+        self.set_users(users[:, 0] * spread, users[:, 1 : columns.stop] * np.sqrt(spread))
+        self.user_variance = self._variance(rows.counts, noise, USER_SHAPES, self.doubt_terms)
+
+    def _start(self, factors: int, seed: int) -> Chain:
+        train = self.train
+        by_user, by_item = standardized(train, train.mean, train.spread)
+        randoms = np.random.default_rng(seed).spawn(3)
+        user_groups = _rating_features(
+            train.by_user.counts, train.by_item.pattern(train.n_users).T, train.by_user.counts
+        )
+        user_groups += [group.matrix for group in attribute_features(train.user_attributes, train.users)]
+        item_groups = _rating_features(train.item_counts, train.by_user.pattern(train.n_items).T, train.item_counts)
+        item_groups += [group.matrix for group in attribute_features(train.item_attributes, train.items)]
+        users = Side(by_user, user_groups, factors, USER_SHAPES, randoms[0])
+        return Chain(users, Side(by_item, item_groups, factors, ITEM_SHAPES, randoms[1]), randoms[2])
+
+    def _publish(self, left: Floats, items: Floats) -> None:
+        """Move the origin to the unknown user and the unknown item, so that their terms are zero."""
+        train = self.train
+        user = _like_the_least_rated(left[: train.n_users], train.by_user.counts)
+        item = _like_the_least_rated(items, train.item_counts)
+        self.mean = train.mean + train.spread * float(user[0] + item[0] + user[1:] @ item[1:])
+        items -= item
+        items[:, 0] += items[:, 1:] @ user[1:]
+        user[0] += user[1:] @ item[1:]
+        left[:, 0] += left[:, 1:] @ item[1:]
+        users = left[: train.n_users] - user
+        self.user_weights, self.user_offset = left[train.n_users :].astype(np.float32), user.astype(np.float32)
+        self.set_users(users[:, 0] * train.spread, users[:, 1:] * np.sqrt(train.spread))
+        self.set_items(items[:, 0] * train.spread, items[:, 1:] * np.sqrt(train.spread))
+
+    def _newcomer_features(self) -> sparse.csr_array:
+        """A newcomer who is not in --users is given everyone's average attributes."""
+        train, rows = self.train, self.history.by_user
+        groups = _rating_features(rows.counts, rows.pattern(train.n_items), train.by_user.counts)
+        listed = train.users.indices(self.history.users.text)
+        for _, matrix in attribute_features(train.user_attributes, train.users):
+            groups.append(sparse.vstack([matrix, sparse.csr_array(matrix.mean(axis=0)[None])], format="csr")[listed])
+        return sparse.hstack(groups, format="csr", dtype=np.float32)
+
+    def _doubt(self, counts: Offsets, noise: Floats, terms: Floats) -> Floats:
+        """What not knowing a row's vector adds to a prediction's variance, relative to the noise."""
+        evidence = counts * self.noise_precision / noise
+        return sum((self.noise_precision / (evidence + term) for term in terms), np.zeros(len(counts)))
+
+    def _variance(self, counts: Offsets, noise: Floats, shapes: Shapes, terms: Floats) -> Floats:
+        counts = np.append(counts, 0)
+        noise = np.where(counts > 0, np.append(noise, 1), shapes.trust / (shapes.trust - 1))
+        return noise + self._doubt(counts, noise, terms)
+
+
+def _doubt_terms(side: Side, other: Side) -> Floats:
+    """For each coordinate, the prior's precision over the mean square of what the coordinate multiplies."""
+    squares = (other.counts @ np.square(other.vectors) / other.counts.sum())[: len(side.precision)]
+    squares[0] = 1
+    terms: Floats = side.precision / squares
+    return terms
+
+
+def _like_the_least_rated(vectors: Floats, counts: Offsets) -> Floats:
+    typical: Floats = np.average(vectors, axis=0, weights=(counts > 0) / (counts + 1.0) ** 2)
+    return typical
+
+
+def _rating_features(counts: Offsets, rated: sparse.sparray, train_counts: Offsets) -> list[sparse.sparray]:
+    """A constant, the log of the count (straight and in bins), and who rated what."""
+    seen = np.log(train_counts[train_counts > 0])
+    logs = np.clip(np.log(np.maximum(counts, 1)), seen.min(), seen.max())
+    # Under a power of 1/2 all rows would weigh the same, but a long history says more than a short one.
+    scale = np.maximum(counts, 1) ** -_RATED_POWER * np.mean(train_counts[train_counts > 0]) ** (_RATED_POWER - 0.5)
+    rated = rated.tocsc()
+    rated.data = scale.astype(np.float32)[rated.indices]
+    return [
+        sparse.csc_array(np.ones((len(counts), 1))),
+        sparse.csc_array(((logs - seen.mean()) / max(seen.std(), 0.1))[:, None]),
+        smooth_bins(logs, np.unique(np.linspace(seen.min(), seen.max(), _COUNT_KNOTS))),
+        rated,
+    ]

@@ -1,0 +1,67 @@
+"""The first stage: from the files that the settings name to ratings and filters."""
+
+import logging
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recommender.answers.filters import allowed_items, excluded_pairs
+from recommender.dataset.ratings import Ratings
+from recommender.pipeline import changes
+from recommender.pipeline.run import Run
+from recommender.sources import store
+from recommender.sources.dropping import Dropped
+from recommender.sources.exclusions import read_exclusions
+from recommender.sources.sources import named_file
+from recommender.warehouse.tables import write_table
+from recommender.wording import counted
+
+log = logging.getLogger("recommender")
+
+
+@dataclass
+class Inputs:
+    ratings: Ratings
+    test: Ratings | None
+    allowed_items: pa.Array | None
+    excluded_pairs: pa.Table | None
+
+
+def ingest(run: Run) -> Inputs:
+    settings = run.settings
+    # Hashed before they are read: if one changes in between, the next scheduled run sees a difference.
+    exclusion_files = changes.unread_sources(run, {"exclude": [named_file(name) for name in settings.exclude]})
+    exclusions = read_exclusions(settings.exclude, settings.reading)
+    ingested = store.ingest(
+        run.warehouse.store,
+        settings.sources,
+        settings.reading,
+        items=settings.items,
+        users=settings.users,
+        test=settings.test,
+        dropped=Dropped.named(exclusions.users),
+        without=settings.exclude,
+    )
+    sources = pa.concat_tables([ingested.sources.cast(exclusion_files.schema), exclusion_files])
+    changes.record_inputs(run, sources)
+    run.summary = ingested.summary
+    log.info("%s", "\n".join(run.summary))
+    write_table(run.folder, "sources", sources)
+    write_table(run.folder, "rejected_rows", ingested.rejected)
+
+    if n_dropped := len(pc.unique(exclusions.users)):
+        run.note(f"--exclude names {counted(n_dropped, 'user')} to drop: any ratings of theirs were left out.")
+
+    # Before any fit, so that a mistake in --where costs no wait.
+    allowed = allowed_items(ingested.ratings, settings.where, exclusions.items)
+    if allowed.n_unlisted:
+        run.note(f"Not in --items, and so never recommended: {counted(allowed.n_unlisted, 'rated item')}.")
+    if settings.where or len(exclusions.items):
+        n_items = ingested.ratings.n_items
+        run.note(
+            f"Lists draw on {n_items if allowed.ids is None else len(allowed.ids):,} of {counted(n_items, 'item')}."
+        )
+    pairs = excluded_pairs(ingested.ratings, exclusions.pairs)
+    pairs = pairs.filter(pc.invert(pc.is_in(pairs["user_id"], exclusions.users)))  # of those, nothing may be published
+    return Inputs(ingested.ratings, ingested.test, allowed.ids, pairs or None)

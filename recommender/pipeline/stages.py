@@ -1,0 +1,41 @@
+"""The order of a run. `steps` decides where each stage runs, and whether Prefect sees it."""
+
+from recommender.pipeline import finishing, fitting, scoring
+from recommender.pipeline import ingesting as inputs
+from recommender.pipeline.outcome import Outcome
+from recommender.pipeline.run import Run
+from recommender.pipeline.steps import Steps
+
+# The first word of each step's name, in order, for showing how far a run has come.
+STAGES = (
+    "ingest",
+    "split",
+    "fit",
+    "evaluate",
+    "choose",
+    "refit",
+    "save",
+    "score",
+    "write",
+    "check",
+    "report",
+    "publish",
+)
+
+
+def run_stages(run: Run, steps: Steps) -> Outcome:
+    data = steps.run("ingest", inputs.ingest, run)
+    experiment = steps.run("split", fitting.split, run, data)
+    for wave in experiment.waves:
+        steps.each("fit", experiment.fit, wave, progress=True)
+    steps.each("evaluate", experiment.evaluate, experiment.reported)
+    choice = steps.run("choose", experiment.choose)
+    for model in experiment.refit_order(choice):
+        steps.each("refit", experiment.refit, [model], progress=True)
+    shards = steps.run("save models", scoring.save_models, run, data, experiment, choice)
+    steps.each("score", scoring.score, shards, progress=True)
+    steps.run("write tables", scoring.write_tables, run, data, experiment, choice, shards)
+    del data, experiment  # most of the memory; the rest works from the files
+    held = steps.run("check", finishing.check, run)
+    report = steps.run("report", finishing.report, run, choice, held, steps.stages)
+    return steps.run("publish", finishing.publish, run, choice, held, report, steps.stages)

@@ -1,0 +1,40 @@
+"""Users of whom an ingest keeps no trace."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recommender.sources.frames import without_points
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """A test rather than a list, as the ids themselves may not be on record. False where it drops nobody."""
+
+    key: str = ""  # changes whenever the users do, and holds no id
+    among: Callable[[pa.Array], pa.BooleanArray] = lambda ids: pa.repeat(False, len(ids))
+
+    @classmethod
+    def named(cls, users: Iterable[str] | pa.Array) -> "Dropped":
+        given = pa.array(users, pa.string())
+        if not len(given):
+            return cls()
+        listed = pa.concat_arrays([given, without_points(given)]).unique().sort()
+        return cls(
+            hashlib.sha256(json.dumps(listed.to_pylist()).encode()).hexdigest(), lambda ids: pc.is_in(ids, listed)
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.key)
+
+    def __or__(self, other: "Dropped") -> "Dropped":
+        if not (self and other):
+            return self or other
+        return Dropped(self.key + other.key, lambda ids: pc.or_(self.among(ids), other.among(ids)))
+
+
+NOBODY = Dropped()

@@ -1,3 +1,4 @@
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -25,3 +26,11 @@ def planted():
     """6,000 ratings with planted tastes, by 200 users of 80 items that have titles and genres."""
     made = generation.planted(200, 80, 6_000, seed=1)
     return Ratings.from_rows(made.rows, item_attributes=made.item_attributes)
+
+
+@pytest.fixture
+def format_1(tmp_path):
+    """A fresh copy of what fixtures/make_format_1.py made: warehouse/, models/, their sources and answers.json."""
+    with tarfile.open(Path(__file__).with_name("fixtures") / "format-1.tar.xz") as archive:
+        archive.extractall(tmp_path / "format-1", filter="data")
+    return tmp_path / "format-1"

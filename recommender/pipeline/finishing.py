@@ -13,6 +13,7 @@ from recommender.evaluation.leaderboard import Choice
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import Run
 from recommender.pipeline.steps import Stage
+from recommender.report.markdown import to_markdown
 from recommender.warehouse import gate
 from recommender.warehouse.catalog import write_catalog
 from recommender.warehouse.checks import check_outputs
@@ -39,7 +40,9 @@ def report(run: Run, choice: Choice, held: str | None, stages: list[Stage]) -> s
     _write_stages(run, stages)
     history = pq.ParquetFile(table_path(run.warehouse.history_folder, "rmse_history")).read()
     lines = {"summary": run.summary, "notes": run.notes, "verdict": choice.verdict}
-    return write_report(run.folder, run_id=run.attempt.run_id, history=history, held=held, **lines)
+    return to_markdown(
+        write_report(run.folder, run_id=run.attempt.run_id, history=history, held=held, **lines).figures()
+    )
 
 
 def publish(run: Run, choice: Choice, held: str | None, markdown: str, stages: list[Stage]) -> Outcome:

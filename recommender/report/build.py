@@ -8,11 +8,22 @@ import pyarrow as pa
 from recommender.lists.recommender import Recommender
 from recommender.report import accuracy, cells, inputs, samples
 from recommender.report.content import Block, Headline, Report, Row, Section
-from recommender.report.markdown import to_markdown
 from recommender.report.page import to_html
 from recommender.report.run_tables import open_tables
 from recommender.warehouse.layout import MODELS_FOLDER, REPORT_FILE
 from recommender.wording import counted
+
+# Only these leave the warehouse. Items count as text of a row: with the columns swapped, their ids are users'.
+_FIGURES_ONLY = {
+    "Verdict",
+    "Leaderboard",
+    "Quality of the lists",
+    "Earlier runs",
+    "Error by segment",
+    "Ratings and activity",
+    "Tuning",
+    "Time and memory",
+}
 
 
 def write_report(
@@ -24,8 +35,8 @@ def write_report(
     verdict: Sequence[str],
     history: pa.Table,
     held: str | None = None,
-) -> str:
-    """Write report.html from the run's tables and models, and return the same report as Markdown.
+) -> Report:
+    """Write report.html from the run's tables and models.
 
     `summary` says how the sources were read, `verdict` which models were chosen, and `held` why the gate held the run.
     `history` has run_id, started_at, model and test_rmse.
@@ -38,7 +49,8 @@ def write_report(
         predictors, rankers = tables.whole("rmse_report"), tables.whole("ranking_report")
         sample = samples.Sample.of(tables)
         contents: dict[str, Iterable[Block]] = {
-            "Verdict": [cells.bullets([*verdict, *notes])] if verdict or notes else [],
+            "Verdict": [cells.bullets(verdict)] if verdict else [],
+            "Notes": [cells.bullets(notes)] if notes else [],
             "Leaderboard": accuracy.leaderboard(predictors, ratings_vary=ratings_vary),
             "Quality of the lists": accuracy.list_quality(rankers),
             "Earlier runs": accuracy.trend(predictors, earlier) if ratings_vary else [],
@@ -54,7 +66,11 @@ def write_report(
             "Tuning": accuracy.tuning(tables.whole("tuning_trials")),
             "Time and memory": inputs.stage_times(tables.whole("stages")),
         }
-        sections = [Section(title, blocks) for title, content in contents.items() if (blocks := list(content))]
+        sections = [
+            Section(title, blocks, title in _FIGURES_ONLY)
+            for title, content in contents.items()
+            if (blocks := list(content))
+        ]
     headlines = [
         *_sizes(overview),
         _chosen("Predictor", recommender.predictor.name, predictors, "test_rmse", "test RMSE"),
@@ -62,7 +78,7 @@ def write_report(
     ]
     report = Report("Recommendation report", run_id, list(_alerts(overview, held)), headlines, sections)
     (run_folder / REPORT_FILE).write_text(to_html(report), encoding="utf-8")
-    return to_markdown(report)
+    return report
 
 
 def _alerts(overview: Row, held: str | None) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 Row = Mapping[str, Any]
@@ -65,6 +65,7 @@ Block = Paragraph | Subheading | Bullets | Table | Chart
 class Section:
     title: str
     blocks: Sequence[Block]
+    figures_only: bool = False  # it holds numbers and our own words, and nothing that was read from a source
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,9 @@ class Report:
     alerts: Sequence[str]
     headlines: Sequence[Headline]
     sections: Sequence[Section]
+
+    def figures(self) -> "Report":
+        """The part that may be kept outside the warehouse, where no deletion could reach it."""
+        rest = Paragraph("Sample lists, similar items, sources, notes and rejected rows are in the run's report.html.")
+        kept = [section for section in self.sections if section.figures_only]
+        return replace(self, sections=[*kept, Section("The rest", [rest], figures_only=True)])

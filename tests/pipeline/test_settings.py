@@ -66,7 +66,7 @@ def test_a_missing_or_broken_file_is_named(tmp_path):
 def test_the_sample_file_loads_and_the_docs_name_every_setting():
     settings = load_settings(PROJECT / "data/recommender.toml", {})
     assert settings.als.factors == [32, 64]
-    docs = (PROJECT / "docs/settings.md").read_text() + (PROJECT / "docs/operations.md").read_text()
+    docs = "".join((PROJECT / f"docs/{page}.md").read_text() for page in ("settings", "operations", "scheduling"))
     inner = [f"{part}.{name}" for part in ("gate", "keep", "dask") for name in getattr(settings, part).model_dump()]
     names = [name for name in RunSettings.model_fields if name not in MODELS] + inner
     assert [name for name in names if not re.search(rf"[`\[ ]{name}[`\]=]", docs)] == []

@@ -9,6 +9,7 @@ from recommender.dataset.ratings import Ratings
 from recommender.lists.recommender import Recommender
 from recommender.pipeline.data_tables import write_data_tables
 from recommender.report.build import write_report
+from recommender.report.markdown import to_markdown
 from recommender.warehouse.tables import arrow_schema, write_missing_tables, write_table
 
 AWKWARD = [
@@ -37,10 +38,10 @@ def report_on(folder, ratings, *, history=(), tables=None, **lines):
         write_table(folder, name, pa.Table.from_pylist(rows, arrow_schema(name)))
     write_missing_tables(folder)
     earlier = pa.Table.from_pylist(list(history), arrow_schema("rmse_history"))
-    markdown = write_report(
-        folder, run_id="now", history=earlier, **{"summary": [], "notes": [], "verdict": []} | lines
+    made = write_report(folder, run_id="now", history=earlier, **{"summary": [], "notes": [], "verdict": []} | lines)
+    return SimpleNamespace(
+        markdown=to_markdown(made), figures=to_markdown(made.figures()), page=folder / "report.html", folder=folder
     )
-    return SimpleNamespace(markdown=markdown, page=folder / "report.html", folder=folder)
 
 
 @pytest.fixture

@@ -114,3 +114,14 @@ def test_the_report_stays_small_whatever_it_is_given(report):
 def test_users_text_stays_text_in_charts(awkward_report):
     shown = chart_texts(section(awkward_report, "Predictions"))
     assert all(any(label.startswith(text[:20]) for label in shown) for text in awkward_report.texts)
+
+
+def test_the_part_that_leaves_the_warehouse_has_figures_and_no_text_of_a_row(report, full_report):
+    triples = [(f"secret-{user}", f"secret-{item}", rating) for user, item, rating in SMALL]
+    rejected = [{"path": "a.csv", "line": 2, "reason": "no rating", "text": "secret-row"}]
+    made = report(triples, summary=["secret-summary"], notes=["secret-note"], tables={"rejected_rows": rejected})
+    assert all(f"secret-{word}" in made.markdown for word in ("summary", "note", "row", SMALL[0][1]))
+    charts = [b64decode(svg).decode() for svg in re.findall(r"base64,(.*?)\)", made.figures)]
+    assert charts
+    assert not any("secret" in text for text in (made.figures, *charts))
+    assert section(full_report, "Leaderboard") in unescape(full_report.figures).replace("**", "")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recommender.dataset.arrays_on_disk import load_arrays, save_arrays
 from recommender.dataset.splitting import Split
-from recommender.dataset.storage import load_arrays, save_arrays
 from recommender.evaluation.metrics import list_quality, rmse
 from recommender.evaluation.trainer import Trainer
 from recommender.kernels.arrays import Floats

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from recommender.dataset.ratings import Shape
+from recommender.dataset.events import Shape
 from recommender.errors import RecommenderError
 from recommender.evaluation.trainer import Recipe
 from recommender.models.registry import model_class
@@ -22,10 +22,10 @@ def memory_limit() -> int:
 
 def affordable(names: Sequence[str], asked_for: bool, recipe: Recipe, shape: Shape) -> tuple[list[str], list[str]]:
     """(The models that fit, a note on each that does not). One that was `asked_for` by name raises instead."""
-    limit, base = memory_limit(), _BYTES_PER_RATING * shape.n_ratings
+    limit, base = memory_limit(), _BYTES_PER_RATING * shape.n_events
     if base > limit:
         raise RecommenderError(
-            f"{shape.n_ratings:,} ratings need about {_size(base)} of memory with any model, and there is "
+            f"{shape.n_events:,} ratings need about {_size(base)} of memory with any model, and there is "
             f"{_size(limit)}. Name fewer sources, or use a larger machine."
         )
     kept, notes = [], []

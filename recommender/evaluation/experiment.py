@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from recommender.dataset.ratings import Ratings
+from recommender.dataset.saving import load_events, save_events
 from recommender.dataset.splitting import Split, default_method, given_split, splits
 from recommender.evaluation import model_tables as parameters
 from recommender.evaluation.assessment import Assessment, assess
@@ -115,9 +116,9 @@ class Experiment:
         plan = self._folder / "plan.json"
         with self._sharing:
             if not plan.exists():
-                self.ratings.save(self._folder / "ratings")
+                save_events(self.ratings, self._folder / "ratings")
                 if self._test is not None:
-                    self._test.save(self._folder / "test")
+                    save_events(self._test, self._folder / "test")
                 settings = self._settings.model_dump(mode="json", include=set(ExperimentSettings.model_fields))
                 plan.write_text(json.dumps({"settings": settings, "named": self._named}), encoding="utf-8")
         return _reopen, (self._folder,)
@@ -161,9 +162,9 @@ class Experiment:
 
 def _reopen(folder: Path) -> Experiment:
     plan = json.loads((folder / "plan.json").read_bytes())
-    test = Ratings.load(folder / "test") if (folder / "test").exists() else None
+    test = Ratings.of(load_events(folder / "test")) if (folder / "test").exists() else None
     settings = ExperimentSettings.model_validate(plan["settings"])
-    return Experiment(Ratings.load(folder / "ratings"), test, settings, folder, plan["named"])
+    return Experiment(Ratings.of(load_events(folder / "ratings")), test, settings, folder, plan["named"])
 
 
 def _share_of(progress: Progress, done: int, total: int) -> Progress:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from recommender.kernels.arrays import Array, Floats, Indices, Mask, Offsets, Rows
+from recommender.kernels.arrays import Array, Floats, Indices, Offsets, Rows
 from recommender.kernels.compiler import kernel
 from recommender.kernels.threads import in_parallel, over_range, over_rows, thread_count
 
@@ -76,10 +76,9 @@ def joined(chunks: Sequence[Any], convert: Callable[[Any], Array], dtype: type) 
     return out
 
 
-def latest_of_pairs(users: Indices, items: Indices, times: Offsets, n_users: int) -> Indices:
-    """Each distinct pair's latest position (by `times` unless that is empty, then by position), by user and item."""
+def by_pairs(users: Indices, items: Indices, ties: Sequence[Array], n_users: int) -> Indices:
+    """The order that sorts by user, then item, then each of `ties`, and then by position."""
     indptr, order = group(users, n_users)
-    keep = np.ones(len(order), np.bool_)
 
     # A few users at a time, so that each sort stays in the cache.
     def sort_users(start: int, stop: int) -> None:
@@ -90,11 +89,18 @@ def latest_of_pairs(users: Indices, items: Indices, times: Offsets, n_users: int
             if (keys[1:] <= keys[:-1]).any():
                 by_key = np.argsort(keys)
                 order[span] = order[span][by_key]
-                _keep_latest(keys[by_key], order[span], times, keep[span])
+                _settle_ties(keys[by_key], order[span], ties)
             start = end
 
     over_range(sort_users, n_users, cost=max(1, len(order) // max(n_users, 1)))
-    return order if keep.all() else order[keep]
+    return order
+
+
+def _settle_ties(keys: Offsets, order: Indices, ties: Sequence[Array]) -> None:
+    equal = keys[1:] == keys[:-1]
+    tied = np.flatnonzero(np.append(equal, False) | np.append(False, equal))
+    rows = order[tied]
+    order[tied] = rows[np.lexsort((rows, *(column[rows] for column in reversed(ties)), keys[tied]))]
 
 
 @kernel
@@ -141,13 +147,3 @@ def _place(keys: Indices, start: int, stop: int, cursors: Offsets, order: Indice
     for position in range(start, stop):
         order[cursors[keys[position]]] = position
         cursors[keys[position]] += 1
-
-
-@kernel
-def _keep_latest(keys: Offsets, order: Indices, times: Offsets, keep: Mask) -> None:
-    """In each run of equal keys, carry the latest position to the run's end and keep only that."""
-    for slot in range(1, len(keys)):
-        if keys[slot] == keys[slot - 1]:
-            first, second = min(order[slot - 1], order[slot]), max(order[slot - 1], order[slot])
-            order[slot] = first if len(times) and times[first] > times[second] else second
-            keep[slot - 1] = False

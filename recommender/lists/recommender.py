@@ -11,7 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from recommender.dataset.ids import UNKNOWN, as_text
-from recommender.dataset.ratings import Ratings, Sparse
+from recommender.dataset.ratings import Ratings
+from recommender.dataset.saving import load_events, save_events
+from recommender.dataset.sparse import Sparse
 from recommender.errors import RecommenderError
 from recommender.kernels.arrays import Array, Floats, Indices, Mask
 from recommender.kernels.threads import serial_blas
@@ -134,7 +136,7 @@ class Recommender:
         if self.ratings is not self.predictor.train:
             raise RecommenderError("A fold-in cannot be saved. Save the model that it came from.")
         (folder / _INDEX_FILE).unlink(missing_ok=True)  # so that a save cut short leaves no mix of two models to load
-        replace(self.ratings, times=None).save(folder / "ratings")
+        save_events(self.ratings, folder / "ratings")
         for model in with_parts(self.predictor, self.ranker, self.popular).values():
             save_model(model, folder)
         index = {"predictor": self.predictor.name, "ranker": self.ranker.name, "edges": self.edges}
@@ -145,7 +147,7 @@ class Recommender:
         if not (folder / _INDEX_FILE).is_file():
             raise RecommenderError(f"There is no saved model in {folder}.")
         index = json.loads((folder / _INDEX_FILE).read_bytes())
-        ratings = Ratings.load(folder / "ratings")
+        ratings = Ratings.of(load_events(folder / "ratings"))
         loaded: dict[str, Any] = {}
         for name in (index["predictor"], index["ranker"], "popular"):
             load_model(name, folder, ratings, loaded)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from recommender.dataset.ids import UNKNOWN
-from recommender.dataset.ratings import Sparse
+from recommender.dataset.sparse import Sparse
 from recommender.kernels.arrays import Array, Floats32, Indices, Span
 from recommender.kernels.overlap import count_shared
 from recommender.kernels.threads import over_rows

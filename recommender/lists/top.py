@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recommender.dataset.ids import UNKNOWN
-from recommender.dataset.ratings import Sparse
+from recommender.dataset.sparse import Sparse
 from recommender.kernels.arrays import Floats32, Indices, Mask, Offsets, Span, as_span
 from recommender.kernels.threads import in_parallel, serial_blas
 from recommender.kernels.top import BARRED, EMPTY, keep_best, strike_out, unpack

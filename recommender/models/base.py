@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from recommender.dataset.ratings import Ratings, Shape
+from recommender.dataset.events import Shape
+from recommender.dataset.ratings import Ratings
 from recommender.errors import RecommenderError
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Span
 from recommender.settings import ModelSettings

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
+from recommender.dataset.events import Shape
 from recommender.dataset.ids import UNKNOWN
-from recommender.dataset.ratings import Shape
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Rows, Span
 from recommender.kernels.profiles import fit_profiles, match_profiles
 from recommender.kernels.sorting import group
@@ -48,7 +48,7 @@ class Content(Predictor[ContentSettings]):
 
     @classmethod
     def memory(cls, settings: ContentSettings, shape: Shape) -> int:
-        return 24 * shape.n_ratings + 1_000 * shape.n_items
+        return 24 * shape.n_events + 1_000 * shape.n_items
 
     def fit(self, context: FitContext) -> None:
         baseline, features = self.parts["baseline"], self._matrix

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recommender.dataset.ratings import Ratings, Sparse
+from recommender.dataset.ratings import Ratings
+from recommender.dataset.sparse import Sparse
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices
 from recommender.kernels.threads import over_range
 from recommender.models.additive import AdditiveModel

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from recommender.dataset.arrays_on_disk import load_arrays, save_arrays
 from recommender.dataset.ratings import Ratings
-from recommender.dataset.storage import load_arrays, save_arrays
 from recommender.models.base import Model
 from recommender.models.registry import model_class
 

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.dataset.ids import Ids
-from recommender.dataset.ratings import NO_TIME, Ratings
+from recommender.dataset.ratings import Ratings
+from recommender.dataset.tidy_rows import NO_TIME
 from recommender.evaluation.trainer import Recipe, Trainer
 from recommender.kernels.arrays import Floats, Floats32, Offsets
 from recommender.lists.recommender import Recommender

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from recommender.dataset.storage import load_tables, save_arrays
+from recommender.dataset.arrays_on_disk import load_tables, save_arrays
 from recommender.evaluation.experiment import Experiment
 from recommender.evaluation.leaderboard import Choice
 from recommender.kernels.threads import thread_count

@@ -59,10 +59,10 @@ def test_a_selection_forgets_ids_and_scale_but_keeps_listed_items():
 
 
 def test_saving_over_a_loaded_copy_is_safe(planted, tmp_path):
-    planted.save(tmp_path)
-    loaded = Ratings.load(tmp_path)
-    loaded.save(tmp_path)
-    assert Ratings.load(tmp_path).to_table() == loaded.to_table() == planted.to_table()
+    save_events(planted, tmp_path)
+    loaded = load_events(tmp_path)
+    save_events(loaded, tmp_path)
+    assert load_events(tmp_path).to_table() == loaded.to_table() == planted.to_table()
     assert loaded.item_attributes == planted.item_attributes
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recommender
-from recommender.dataset.ratings import Sparse
+from recommender.dataset.sparse import Sparse
 from recommender.lists import top as lists
 from recommender.lists.pruning import PromisingFirst
 from recommender.models.additive import Terms

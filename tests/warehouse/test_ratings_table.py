@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from recommender.dataset.ratings import NO_TIME
+from recommender.dataset.tidy_rows import NO_TIME
 from recommender.pipeline import data_tables as contents
 from recommender.warehouse import tables
 

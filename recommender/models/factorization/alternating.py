@@ -5,7 +5,9 @@ from typing import Self, TypeVar
 import numpy as np
 from pydantic import Field
 
-from recommender.dataset.ratings import Ratings, Shape, Sparse
+from recommender.dataset.events import Shape
+from recommender.dataset.ratings import Ratings
+from recommender.dataset.sparse import Sparse
 from recommender.kernels.arrays import Array, Floats, Floats32, Offsets, Rows
 from recommender.kernels.sorting import transposed
 from recommender.kernels.sweep import Penalty, blank_vectors, sweep
@@ -37,7 +39,7 @@ class Alternating(AdditiveModel[A]):
 
     @classmethod
     def memory(cls, settings: A, shape: Shape) -> int:
-        return 16 * shape.n_ratings + 16 * (shape.n_users + shape.n_items) * (settings.factors + 8)
+        return 16 * shape.n_events + 16 * (shape.n_users + shape.n_items) * (settings.factors + 8)
 
     def fold_in(self, original: Self) -> None:
         rows, spread = self.history.by_user, self.train.spread

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from recommender.dataset.ratings import Shape
+from recommender.dataset.events import Shape
 from recommender.kernels.arrays import Array, Floats, Floats32, Offsets
 from recommender.kernels.sweep import Penalty, blank_vectors, sweep
 from recommender.models.additive import AdditiveModel
@@ -33,7 +33,7 @@ class BayesSettings(ModelSettings):
 
     def sized_for(self, shape: Shape) -> tuple[int, int]:
         """(factors, epochs): as many factors as the data can inform, and as many sweeps as seconds allow."""
-        n_ratings, n_rows = shape.n_ratings, shape.n_users + shape.n_items
+        n_ratings, n_rows = shape.n_events, shape.n_users + shape.n_items
         is_rich = n_ratings >= 50_000 and n_ratings >= 20 * n_rows
         factors = self.factors or (31 if is_rich else 15 if n_ratings >= 2_000 else 7)
         work = (n_ratings + 10 * n_rows) * (factors + 1)  # of one sweep
@@ -65,7 +65,7 @@ class Bayes(AdditiveModel[BayesSettings]):
 
     @classmethod
     def memory(cls, settings: BayesSettings, shape: Shape) -> int:
-        return 48 * shape.n_ratings + 120 * (shape.n_users + shape.n_items) * (settings.sized_for(shape)[0] + 1)
+        return 48 * shape.n_events + 120 * (shape.n_users + shape.n_items) * (settings.sized_for(shape)[0] + 1)
 
     def fit(self, context: FitContext) -> None:
         factors, epochs = self.settings.sized_for(self.train.shape)

@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from recommender.dataset.ratings import Ratings, Shape
+from recommender.dataset.events import Shape
+from recommender.dataset.ratings import Ratings
 from recommender.kernels.arrays import Array, Floats
 from recommender.models.additive import AdditiveModel
 from recommender.models.base import FitContext
@@ -46,7 +47,7 @@ class CoCluster(AdditiveModel[CoClusterSettings]):
     @classmethod
     def memory(cls, settings: CoClusterSettings, shape: Shape) -> int:
         groups = max(settings.user_clusters, settings.item_clusters)
-        return 32 * shape.n_ratings + 48 * (shape.n_users + shape.n_items) * groups
+        return 32 * shape.n_events + 48 * (shape.n_users + shape.n_items) * groups
 
     def fit(self, context: FitContext) -> None:
         train, settings = self.train, self.settings

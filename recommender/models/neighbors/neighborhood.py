@@ -10,8 +10,10 @@ from typing import ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from recommender.dataset.events import Shape
 from recommender.dataset.ids import UNKNOWN
-from recommender.dataset.ratings import Ratings, Shape, Sparse
+from recommender.dataset.ratings import Ratings
+from recommender.dataset.sparse import Sparse
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Offsets, Rows, Span
 from recommender.kernels.similarity import MOST_AT_ONCE
 from recommender.kernels.sorting import group, transposed
@@ -41,7 +43,7 @@ class Neighborhood(Predictor[S]):
 
     @classmethod
     def memory(cls, settings: S, shape: Shape) -> int:
-        return 40 * shape.n_ratings + 100 * MOST_AT_ONCE * (shape.n_items if cls.rows_are == "items" else shape.n_users)
+        return 40 * shape.n_events + 100 * MOST_AT_ONCE * (shape.n_items if cls.rows_are == "items" else shape.n_users)
 
     @abstractmethod
     def comparison(self) -> Comparison: ...

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from recommender.dataset.ratings import Ratings, Shape
+from recommender.dataset.events import Shape
+from recommender.dataset.ratings import Ratings
 from recommender.kernels.arrays import Floats32, Indices, Offsets, Span, as_span
 from recommender.kernels.linear import PANEL, invert_in_place, quadratic_forms, shared_counts, summed_rows
 from recommender.kernels.threads import in_parallel
@@ -55,8 +56,8 @@ class Ease(Model[EaseSettings]):
     @classmethod
     def memory(cls, settings: EaseSettings, shape: Shape) -> int:
         # The evaluated fit and the refit are held together.
-        most = settings.size(shape.n_ratings // _ENOUGH_RATINGS)
-        return 2 * 4 * min(most, shape.n_users, shape.n_items) ** 2 + 40 * shape.n_ratings
+        most = settings.size(shape.n_events // _ENOUGH_RATINGS)
+        return 2 * 4 * min(most, shape.n_users, shape.n_items) ** 2 + 40 * shape.n_events
 
     @classmethod
     def ladder(cls, settings: EaseSettings, train: Ratings) -> list[EaseSettings]:

@@ -1,0 +1,59 @@
+"""From a table of tidy rows to the arrays of `Events`."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recommender.dataset.ids import Ids
+from recommender.errors import RecommenderError
+from recommender.kernels.arrays import Offsets
+from recommender.kernels.sorting import by_pairs, gather, joined
+from recommender.kernels.threads import in_parallel
+
+MOST_EVENTS = 2**31 - 1  # places in the arrays are 32-bit
+MOST_KINDS = 1_000
+NO_TIME = np.iinfo(np.int64).min  # sorts before every real time or position
+TIME = pa.timestamp("us", "UTC")
+
+
+def sorted_columns(
+    rows: pa.Table, user_attributes: pa.Table | None, item_attributes: pa.Table | None
+) -> dict[str, Any]:
+    """Sorted by user, item, time, position and kind, and only then by the rows' own order."""
+    if len(rows) > MOST_EVENTS:
+        raise RecommenderError(f"There are {len(rows):,} rows; the limit is {MOST_EVENTS:,}.")
+    (users, user_index), (items, item_index) = in_parallel(
+        lambda side: Ids.encode(rows[side[0]], None if side[1] is None else side[1][side[0]]),
+        [("user_id", user_attributes), ("item_id", item_attributes)],
+    )
+    columns: dict[str, Any] = {"user_index": user_index, "item_index": item_index}
+    del user_index, item_index
+    filled = {name: rows[name] for name in rows.column_names if rows[name].null_count < len(rows)}
+    if (times := filled.get("occurred_at", filled.get("rated_at"))) is not None:
+        columns["times"] = _whole_numbers(times.cast(TIME))
+    if "position" in filled:
+        columns["positions"] = _whole_numbers(filled["position"])
+    kind_names: list[str] = []
+    if "event" in filled:
+        named = filled["event"]
+        kinds, columns["kinds"] = Ids.encode(pc.fill_null(named.cast(pa.string()), "") if named.null_count else named)
+        if len(kinds) > MOST_KINDS:
+            raise RecommenderError(
+                f"There are {len(kinds):,} kinds of event; the limit is {MOST_KINDS:,}. Check --event-col."
+            )
+        kind_names = kinds.text.to_pylist()
+    ties = [columns[name] for name in ("times", "positions", "kinds") if name in columns]
+    order = by_pairs(columns["user_index"], columns["item_index"], ties, len(users))
+    del ties
+    for name in columns:  # one at a time, so that each frees its unsorted self
+        columns[name] = gather(columns[name], order)
+    if "rating" in filled or ("rating" in rows.column_names and not len(rows)):
+        values = joined(rows["rating"].chunks, lambda chunk: chunk.to_numpy(zero_copy_only=False), np.float64)
+        columns["values"] = gather(values, order)
+    return columns | {"users": users, "items": items, "kind_names": tuple(kind_names)}
+
+
+def _whole_numbers(column: pa.ChunkedArray) -> Offsets:
+    return joined(column.cast(pa.int64()).chunks, lambda chunk: chunk.fill_null(NO_TIME).to_numpy(), np.int64)

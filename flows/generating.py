@@ -14,11 +14,12 @@ from .cli.progress import clear_bar, show_bar
 
 def generate_files(generated: Generated, out: Path, layout: Layout, catalogue: Path | None) -> None:
     """The data set is closed over, not passed: Prefect would copy a flow's parameters to its server."""
+    step = f"write {generated.noun}s"
 
-    @task(name="write ratings", cache_policy=NO_CACHE)
+    @task(name=step, cache_policy=NO_CACHE)
     def ratings_task() -> None:
         try:
-            write_ratings(generated, out, layout, partial(show_bar, "write ratings"))
+            write_ratings(generated, out, layout, partial(show_bar, step))
         finally:
             clear_bar()
 
@@ -26,7 +27,7 @@ def generate_files(generated: Generated, out: Path, layout: Layout, catalogue: P
     def catalogue_task(path: Path) -> None:
         write_catalogue(generated, path)
 
-    @flow(name="generate", flow_run_name=f"{generated.n_ratings:,} ratings")
+    @flow(name="generate", flow_run_name=f"{generated.n_ratings:,} {generated.noun}s")
     def generate_flow() -> None:
         ratings_task()
         if catalogue:

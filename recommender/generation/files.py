@@ -33,7 +33,9 @@ def check_destination(path: Path, *, overwrite: bool) -> None:
 
 
 def check_layout(generated: Generated, layout: Layout) -> None:
-    """Refuse a wide table too large to be of use."""
+    """Refuse a wide table of events, or one too large to be of use."""
+    if layout != "long" and generated.noun == "event":
+        raise RecommenderError("A wide table has one cell for each pair, so it cannot hold events. Use --layout long.")
     users, items = len(generated.user_ids), len(generated.item_attributes)
     height, width = (users, items) if layout == "users-in-rows" else (items, users)
     if layout != "long" and (width > MAX_WIDE_COLUMNS or height * width > MAX_WIDE_CELLS):
@@ -46,7 +48,7 @@ def check_layout(generated: Generated, layout: Layout) -> None:
 def write_ratings(
     generated: Generated, path: Path, layout: Layout = "long", progress: Callable[[float], None] | None = None
 ) -> None:
-    """Write the ratings in the format that the name ends with; a long file is written a batch at a time."""
+    """Write the rows in the format that the name ends with; a long file is written a batch at a time."""
     check_layout(generated, layout)
     if layout == "long":
         _write(_long(generated, _delimiter(path) is not None, progress), path)
@@ -81,10 +83,12 @@ def _delimiter(path: Path) -> str | None:
 def _long(generated: Generated, as_text: bool, progress: Callable[[float], None] | None) -> Iterator[pa.Table]:
     written = 0
     for batch in generated.batches():
-        columns = {name: batch[name].dictionary_decode() for name in ("user_id", "item_id")}
-        columns["rating"] = batch["rating"].cast(pa.int32())
-        if "rated_at" in batch.schema.names:
-            seconds = batch["rated_at"].cast(pa.timestamp("s", "UTC"))
+        names = batch.schema.names
+        columns = {name: batch[name].dictionary_decode() for name in ("user_id", "item_id", "event") if name in names}
+        if "rating" in names:
+            columns["rating"] = batch["rating"].cast(pa.int32())
+        for name in {"rated_at", "occurred_at"}.intersection(names):
+            seconds = batch[name].cast(pa.timestamp("s", "UTC"))
             columns["timestamp"] = seconds.cast(pa.int64()) if as_text else seconds
         yield pa.table(columns)
         written += len(batch)

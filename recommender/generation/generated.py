@@ -19,10 +19,11 @@ class Generated:
     n_ratings: int
     user_ids: pa.Array
     item_attributes: pa.Table
+    noun: str = "rating"  # what a row is, and so what `n_ratings` counts
 
     @cached_property
     def rows(self) -> pa.Table:
-        """All the ratings: user_id, item_id (both dictionary-encoded), rating and, if planted, rated_at."""
+        """user_id, item_id (dictionary-encoded), then rating and, if planted, rated_at; or event and occurred_at."""
         return pa.Table.from_batches(self.batches())
 
 

@@ -46,13 +46,22 @@ def titles(genres: NDArray[np.integer], rng: np.random.Generator) -> list[str]:
     return list(result)
 
 
+def part_titles(series: list[str], parts: list[int]) -> list[str]:
+    """A title for each part of each series: "The Lost Comet: Part 2", or the plain title where there is only one."""
+    return [
+        f"{title}: Part {part + 1}" if count > 1 else title
+        for title, count in zip(series, parts, strict=True)
+        for part in range(count)
+    ]
+
+
 def people(count: int, rng: np.random.Generator) -> list[str]:
     """Names for `count` people."""
     return _two_word_names(_FIRST_NAMES, _LAST_NAMES, count, rng)
 
 
 def _two_word_names(first_words: str, second_words: str, count: int, rng: np.random.Generator) -> list[str]:
-    """Every pairing in random order, and then again as sequels: "Lost Comet 2"."""
+    """Every pairing in random order, and then again with a number: "Lost Comet 2"."""
     pairings = [" ".join(words) for words in product(first_words.split(), second_words.split())]
     rng.shuffle(pairings)
     places = (divmod(position, len(pairings)) for position in range(count))

@@ -4,7 +4,7 @@ from math import ceil
 
 from recommender.errors import RecommenderError
 
-_LIMITS = {"users": 20_000_000, "items": 5_000_000, "ratings": 2_000_000_000}
+_LIMITS = {"users": 20_000_000, "items": 5_000_000, "ratings": 2_000_000_000, "events": 2_000_000_000}
 _DEFAULT_USERS, _DEFAULT_ITEMS, _DEFAULT_RATINGS_EACH = 1_000, 600, 40
 
 
@@ -12,7 +12,7 @@ def complete_sizes(
     users: int | None = None, items: int | None = None, ratings: int | None = None, missing_share: float | None = None
 ) -> tuple[int, int, int]:
     """Users, items and ratings, with each one that is None chosen to suit the others."""
-    _check_limits(users=users, items=items, ratings=ratings)
+    check_limits(users=users, items=items, ratings=ratings)
     if ratings is not None:
         if missing_share is not None:
             raise RecommenderError("Give --ratings or --missing-share, not both: each follows from the other.")
@@ -31,7 +31,7 @@ def complete_sizes(
 
 def check_request(users: int, items: int, ratings: int, seed: int) -> None:
     """Refuse what is impossible or past the limits."""
-    _check_limits(users=users, items=items, ratings=ratings)
+    check_limits(users=users, items=items, ratings=ratings)
     if ratings > users * items:
         raise RecommenderError(
             f"{users:,} users and {items:,} items have room for {users * items:,} ratings, not {ratings:,}: "
@@ -41,7 +41,8 @@ def check_request(users: int, items: int, ratings: int, seed: int) -> None:
         raise RecommenderError(f"The seed must be 0 or more, not {seed}.")
 
 
-def _check_limits(**counts: int | None) -> None:
+def check_limits(**counts: int | None) -> None:
+    """Refuse a count that is too small or too large."""
     for name, count in counts.items():
         if count is not None and not 1 <= count <= _LIMITS[name]:
             raise RecommenderError(f"The number of {name} must be from 1 to {_LIMITS[name]:,}, not {count:,}.")

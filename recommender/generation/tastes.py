@@ -1,16 +1,16 @@
-"""Long-tailed ratings from 1 to 5 with planted tastes.
+"""Long-tailed ratings from 1 to 5 with planted tastes, trends and order.
 
 Each item has one or two genres and each user two favourites. Who rates what follows an item's popularity, raised for
 the user's favourite genres. A rating is, rounded and clipped,
 
     average + user bias + item bias + the user's taste · the item's traits + noise
 
-where the traits are the genres and a few hidden ones, and some users are noisier than others.
+where the traits are the genres and a few hidden ones, and some users are noisier than others. Items come in series,
+most of one part, which share genres, popularity and a trend. A user starts a series at its first part.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
@@ -18,19 +18,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recommender.generation.generated import BATCH_RATINGS, Generated, encoded
-from recommender.generation.names import GENRES, titles
+from recommender.generation.names import GENRES, part_titles, titles
 from recommender.generation.sizes import check_request
+from recommender.generation.timing import Indices, Reals, Trends, as_times, draw_seconds, draw_trends
 
 _AVERAGE = 3.0
 _HIDDEN_TRAITS = 4
 _FAVOURITE_LIFT = 1.0
 _FAVOURITE_PULL = 8.0
 _TYPICAL_NOISE = 0.6
-_FIRST_SECOND = int(datetime(2020, 1, 1, tzinfo=UTC).timestamp())
-_LAST_SECOND = int(datetime(2025, 1, 1, tzinfo=UTC).timestamp())
-
-Indices = NDArray[np.int64]
-Reals = NDArray[np.floating]
+_SERIES_SHARE = 0.25
+_MOST_PARTS = 5
+_GOES_ON = 0.85  # the chance of taking the next part
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,15 @@ class _Items:
     genres: Indices  # two columns; the same genre twice for an item that has only one
     traits: Reals
     bias: Reals
+    series: Indices  # ascending: the parts of a series are consecutive items
+
+
+@dataclass(frozen=True)
+class _Series:
+    first: Indices
+    parts: Indices
     popularity: Reals
+    trends: Trends
 
 
 def planted(users: int, items: int, ratings: int, seed: int = 0) -> Generated:
@@ -46,11 +53,10 @@ def planted(users: int, items: int, ratings: int, seed: int = 0) -> Generated:
     check_request(users, items, ratings, seed)
     users = min(users, ratings)
     rng = np.random.default_rng([seed, 0])
-    catalogue = _draw_items(items, rng)
+    catalogue, series = _draw_catalogue(items, rng)
     user_ids, item_ids = (pa.array(np.arange(1, count + 1)).cast(pa.string()) for count in (users, items))
-    attributes = pa.table(
-        {"item_id": item_ids, "title": titles(catalogue.genres[:, 0], rng), "genres": _genre_lists(catalogue.genres)}
-    )
+    names = part_titles(titles(catalogue.genres[series.first, 0], rng), series.parts.tolist())
+    attributes = pa.table({"item_id": item_ids, "title": names, "genres": _genre_lists(catalogue.genres)})
 
     def batches() -> Iterator[pa.RecordBatch]:
         rng = np.random.default_rng([seed, 1])
@@ -58,11 +64,13 @@ def planted(users: int, items: int, ratings: int, seed: int = 0) -> Generated:
         rated = np.zeros(items, dtype=bool)
         drawn = 0
         for favourites, members in _fan_groups(users, rng):
-            appeal = catalogue.popularity * (1 + _FAVOURITE_PULL * catalogue.traits[:, favourites].sum(axis=1))
+            pull = catalogue.traits[:, favourites].sum(axis=1)[series.first]
+            appeal = series.popularity * (1 + _FAVOURITE_PULL * pull)
             by_appeal = np.argsort(-appeal)
-            cumulative = np.cumsum(appeal[by_appeal])
+            cumulative, parts = np.cumsum(appeal[by_appeal]), series.parts[by_appeal]
+            shelf = np.repeat(series.first[by_appeal], parts) + _count_up(parts)
             for batch in _batches_of(members, counts):
-                item = by_appeal[_distinct_draws(counts[batch], cumulative, rng)]
+                item = shelf[_distinct_draws(counts[batch], cumulative, parts, rng)]
                 drawn += len(item)
                 _reach_unrated(item, rated, drawn * min(items, ratings) // ratings, rng)
                 rater = np.repeat(np.arange(len(batch)), counts[batch])
@@ -71,23 +79,30 @@ def planted(users: int, items: int, ratings: int, seed: int = 0) -> Generated:
                         "user_id": encoded(batch[rater], user_ids),
                         "item_id": encoded(item, item_ids),
                         "rating": _rate(rater, item, favourites, catalogue, rng),
-                        "rated_at": _times(rater, rng),
+                        "rated_at": as_times(draw_seconds(rater, catalogue.series[item], series.trends, rng)),
                     }
                 )
 
     return Generated(batches, ratings, user_ids, attributes)
 
 
-def _draw_items(count: int, rng: np.random.Generator) -> _Items:
-    genres = rng.integers(len(GENRES), size=(count, 2))
-    single = rng.random(count) < 0.6
+def _draw_catalogue(count: int, rng: np.random.Generator) -> tuple[_Items, _Series]:
+    parts = np.where(rng.random(count) < _SERIES_SHARE, rng.integers(2, _MOST_PARTS, count, endpoint=True), 1)
+    series = np.repeat(np.arange(count), parts)[:count]
+    parts = np.bincount(series)
+    genres = rng.integers(len(GENRES), size=(len(parts), 2))
+    single = rng.random(len(parts)) < 0.6
     genres[single, 1] = genres[single, 0]
+    genres = genres[series]
     traits = np.zeros((count, len(GENRES) + _HIDDEN_TRAITS), dtype=np.float32)
     traits[np.arange(count), genres[:, 0]] += 0.75
     traits[np.arange(count), genres[:, 1]] += 0.35
     traits[:, len(GENRES) :] = rng.normal(0, 0.45, (count, _HIDDEN_TRAITS))
-    fame = rng.standard_normal(count)
-    return _Items(genres, traits, bias=0.12 * fame + rng.normal(0, 0.33, count), popularity=np.exp(1.4 * fame))
+    fame, trends = rng.standard_normal(len(parts)), draw_trends(len(parts), rng)
+    return (
+        _Items(genres, traits, 0.12 * fame[series] + rng.normal(0, 0.33, count), series),
+        _Series(np.cumsum(parts) - parts, parts, np.exp(1.4 * fame) * trends.exposure, trends),
+    )
 
 
 def _genre_lists(genres: Indices) -> pa.Array:
@@ -122,19 +137,27 @@ def _batches_of(members: Indices, counts: Indices) -> list[Indices]:
     return np.split(members, np.flatnonzero(np.diff(batch_number)) + 1)
 
 
-def _distinct_draws(counts: Indices, cumulative: Reals, rng: np.random.Generator) -> Indices:
-    """For each count, that many different positions, drawn by the weights that `cumulative` sums.
+def _count_up(counts: Indices) -> Indices:
+    """0 to count − 1 for each count, end to end."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
 
-    A draw that lands on a taken position moves on to the next free one. With each user's draws sorted that is a
-    running maximum, so the cost follows the number of ratings, however dense they are.
+
+def _distinct_draws(counts: Indices, cumulative: Reals, parts: Indices, rng: np.random.Generator) -> Indices:
+    """For each count, that many different positions on a shelf of series, drawn by the weights that `cumulative` sums.
+
+    A series is drawn once for each part to be taken, and a draw that lands on a taken position moves on to the next
+    free one. With each user's draws sorted that is a running maximum, so the cost follows the number of ratings,
+    however dense they are.
     """
-    size = len(cumulative)
-    rater = np.repeat(np.arange(len(counts)), counts)
-    nth = np.arange(len(rater)) - (np.cumsum(counts) - counts)[rater]
-    quantile = np.sort(rater + rng.random(len(rater))) - rater
-    position = np.searchsorted(cumulative, quantile * cumulative[-1])
-    apart = rater * 2 * (size + 1)  # keeps one user's running maximum out of the next user's
-    free_before = np.maximum.accumulate(position - nth + apart) - apart
+    size = int(parts.sum())
+    rater, nth = np.repeat(np.arange(len(counts)), counts), _count_up(counts)
+    series = np.searchsorted(cumulative, rng.random(len(rater)) * cumulative[-1])
+    taken = np.minimum(parts[series], rng.geometric(1 - _GOES_ON, len(rater)))
+    before = np.cumsum(taken) - taken
+    room = counts[rater] - (before - before[nth == 0][rater])
+    apart = rater * 2 * (size + 1)  # keeps one user's positions out of the next user's
+    position = np.sort(np.repeat((np.cumsum(parts) - parts)[series] + apart, room.clip(0, taken)))
+    free_before = np.maximum.accumulate(position - nth) - apart
     return np.minimum(free_before, size - counts[rater]) + nth
 
 
@@ -160,10 +183,3 @@ def _rate(rater: Indices, item: Indices, favourites: list[int], catalogue: _Item
     opinion = _AVERAGE + bias[rater] + catalogue.bias[item] + match
     given: Reals = np.rint(opinion + noise[rater] * rng.standard_normal(len(rater)))
     return given.clip(1, 5)
-
-
-def _times(rater: Indices, rng: np.random.Generator) -> pa.Array:
-    """Whole seconds, each within a spell in which its user was active."""
-    start, end = np.sort(rng.integers(_FIRST_SECOND, _LAST_SECOND, (2, rater[-1] + 1)), axis=0)
-    seconds = start[rater] + (rng.random(len(rater)) * (end - start)[rater]).astype(np.int64)
-    return pa.array(seconds * 1_000_000, pa.timestamp("us", "UTC"))

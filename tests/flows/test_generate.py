@@ -17,6 +17,15 @@ def test_generate_is_a_flow_whose_files_read_back_whole(tmp_path, prefect_api, c
     assert ("257 ratings", "COMPLETED") in [(run["name"], run["state_type"]) for run in runs]
 
 
+def test_events_are_written_as_a_log(tmp_path, prefect_api, capsys):
+    sizes = ["--users", "5", "--items", "4", "--ratings", "90"]
+    assert main(["generate", str(tmp_path / "log.csv"), "--events", *sizes]) == 0
+    assert "90 events for 5 users and 4 items" in capsys.readouterr().out
+    header, *lines = (tmp_path / "log.csv").read_text().splitlines()
+    assert (header, len(lines)) == ("user_id,item_id,event,timestamp", 90)
+    assert {line.split(",")[2] for line in lines} == {"view", "cart", "purchase"}
+
+
 @pytest.mark.parametrize("layout", ["long", "users-in-rows", "items-in-rows"])
 def test_a_uniform_survey_reads_back_with_no_options(tmp_path, prefect_api, layout):
     survey = tmp_path / "survey.csv"
@@ -35,6 +44,8 @@ def test_a_uniform_survey_reads_back_with_no_options(tmp_path, prefect_api, layo
         (["new.csv", "--catalogue", "./new.csv"], "a file of its own"),
         (["new.xlsx"], "which format"),
         ([".", "--force"], "is a folder"),
+        (["new.csv", "--events", "--uniform"], "do not go with --events"),
+        (["new.csv", "--events", "--layout", "users-in-rows"], "cannot hold events"),
         (["new.csv", "--scale", "0", "9"], "--uniform"),
     ],
 )

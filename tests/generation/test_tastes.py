@@ -60,6 +60,25 @@ def test_every_rating_has_a_time(rated):
     assert rated.rated_at.between("2020-01-01", "2025-01-01").all()
 
 
+def test_recent_popularity_foretells_more_than_all_time_popularity(rated):
+    cut = rated.rated_at.quantile(0.9)
+    past, future = rated[rated.rated_at <= cut], rated[rated.rated_at > cut]
+    lately = past[past.rated_at > cut - pd.Timedelta(days=60)]
+    recent, ever = (future.item_id.isin(rows.item_id.value_counts().index[:20]).mean() for rows in (lately, past))
+    assert recent > 1.5 * ever
+    assert future.user_id.nunique() > 0.7 * 600
+    assert future.user_id.isin(past.user_id).mean() > 0.99
+
+
+def test_a_part_of_a_series_mostly_comes_straight_after_the_one_before(rated):
+    rated = rated.sort_values(["user_id", "rated_at"])
+    parts = rated.title.str.extract(r"(?P<series>.*): Part (?P<part>\d)").astype({"part": float})
+    before = parts.groupby(rated.user_id).shift()
+    follows = (before.series == parts.series) & (before.part == parts.part - 1)
+    assert (parts.part > 1).mean() > 0.2
+    assert follows[parts.part > 1].mean() > 0.75
+
+
 def test_titles_stay_unique_past_the_word_lists():
     titles = generation.planted(1, 9_000, 1).item_attributes["title"].to_pylist()
     assert len(set(titles)) == 9_000

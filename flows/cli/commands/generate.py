@@ -21,6 +21,7 @@ def generate(
     ratings: int | None = None,
     missing_share: float | None = None,
     seed: int = 0,
+    events: bool = False,
     uniform: bool = False,
     scale: Annotated[tuple[int, int] | None, Parameter(allow_leading_hyphen=True)] = None,
     layout: Literal["long", "users-in-rows", "items-in-rows"] = "long",
@@ -28,7 +29,7 @@ def generate(
     force: bool = False,
     warehouse: Path = DEFAULT_WAREHOUSE,
 ) -> None:
-    """Write synthetic ratings: long-tailed, with planted tastes, or pure noise.
+    """Write synthetic ratings or events, with planted tastes, trends and order, or pure noise.
 
     Parameters
     ----------
@@ -39,11 +40,13 @@ def generate(
     items
         How many items. By default 600, or a number that suits --ratings.
     ratings
-        Exactly how many ratings. By default 40 a user.
+        Exactly how many ratings, or events. By default 40 a user.
     missing_share
         In place of --ratings: the share of all cells left unrated, such as 0.3.
     seed
         The same seed and sizes give the same file.
+    events
+        A log of views, carts and purchases, with repeats, in place of ratings.
     uniform
         Whole ratings with no pattern, under readable names.
     scale
@@ -63,19 +66,24 @@ def generate(
     from ...session import prefect_session
 
     size = sizes.complete_sizes(users, items, ratings, missing_share)
+    if events and (uniform or scale or missing_share is not None):
+        raise RecommenderError("--uniform, --scale and --missing-share describe ratings, and do not go with --events.")
     if scale and not uniform:
         raise RecommenderError("--scale goes with --uniform. Planted ratings run from 1 to 5.")
     if catalogue and catalogue.resolve() == out.resolve():
         raise RecommenderError("The catalogue needs a file of its own.")
     for path in filter(None, (out, catalogue)):
         files.check_destination(path, overwrite=force)
-    generated = generation.uniform(*size, seed, scale or (1, 5)) if uniform else generation.planted(*size, seed)
+    if uniform:
+        generated = generation.uniform(*size, seed, scale or (1, 5))
+    else:
+        generated = (generation.events if events else generation.planted)(*size, seed)
     files.check_layout(generated, layout)
     with prefect_session():
         from ...generating import generate_files
 
         generate_files(generated, out, layout, catalogue)
     shape = f"{counted(len(generated.user_ids), 'user')} and {counted(len(generated.item_attributes), 'item')}"
-    say(f"Wrote {counted(generated.n_ratings, 'rating')} for {shape} to {out}.")
+    say(f"Wrote {counted(generated.n_ratings, generated.noun)} for {shape} to {out}.")
     if catalogue:
         say(f"Wrote the catalogue to {catalogue}.")

@@ -44,7 +44,7 @@ def test_sql_keeps_text_exact_in_csv_and_harmless_in_a_terminal(factored, shell)
     query = """select title, 'a,"b"' || chr(13) as odd, null as empty, timestamptz '2027-01-02 03:00+01' as moment
                from items where item_id = '6'"""
     row = shell(factored, "sql", query, "--csv").rows.iloc[0]
-    assert (row.title[:6], row.odd, row.moment) == ("=1+1 \x1b", 'a,"b"\r', "2027-01-02 02:00:00+00")
+    assert (row.title[:7], row.odd, row.moment) == ("'=1+1 \x1b", 'a,"b"\r', "2027-01-02 02:00:00+00")
     assert pd.isna(row["empty"])
     for text in (query, f"from ({query}), range(10001)"):
         shown = shell(factored, "sql", text).out

@@ -8,20 +8,16 @@ from cyclopts import Parameter
 
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 
-from ..output import note, print_rows, say
+from ..output import FOR_PEOPLE, Output, note, print_rows, say
 
 if TYPE_CHECKING:
     from recommender.examples.reproduction import Line
 
 
-def examples(*, csv: bool = False, warehouse: Annotated[Path, Parameter(show=False)] = DEFAULT_WAREHOUSE) -> int:
-    """Reproduce the figures of four published tutorials, and show where they slipped.
-
-    Parameters
-    ----------
-    csv
-        Print CSV: example, quantity, published, reproduced, note.
-    """
+def examples(
+    *, output: Output = FOR_PEOPLE, warehouse: Annotated[Path, Parameter(show=False)] = DEFAULT_WAREHOUSE
+) -> int:
+    """Reproduce the figures of four published tutorials, and show where they slipped."""
     from ...session import prefect_session
 
     with prefect_session(meanwhile=lambda: import_module("recommender.examples.reproduction")):
@@ -29,9 +25,9 @@ def examples(*, csv: bool = False, warehouse: Annotated[Path, Parameter(show=Fal
 
         by_example = examples_flow()
     lines = [line for found in by_example.values() for line in found]
-    if csv:
+    if output.format:
         rows = [(line.example, line.quantity, line.published, line.reproduced, line.note) for line in lines]
-        print_rows(["example", "quantity", "published", "reproduced", "note"], rows, csv=True)
+        output.write_rows(["example", "quantity", "published", "reproduced", "note"], rows)
     else:
         for example, found in by_example.items():
             _show(example, found)

@@ -5,13 +5,15 @@ from pathlib import Path
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 
 from ..answers import Count, asking, print_answer, print_filled
-from ..output import print_rows, say
+from ..output import FOR_PEOPLE, Output, print_rows, say
 
 _TERMS = {"average": "average", "user": "this user", "item": "this item", "taste": "taste"}
 _SHOWN = {name: name for name in ("item_id", "title", "rating", "similarity", "weight")}
 
 
-def explain(user: str, item: str, /, *, n: Count = 5, csv: bool = False, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
+def explain(
+    user: str, item: str, /, *, n: Count = 5, output: Output = FOR_PEOPLE, warehouse: Path = DEFAULT_WAREHOUSE
+) -> None:
     """Show what a prediction is made of, and which of the user's own ratings weigh most.
 
     Parameters
@@ -22,8 +24,6 @@ def explain(user: str, item: str, /, *, n: Count = 5, csv: bool = False, warehou
         The item's id or title.
     n
         How many of the user's ratings to show.
-    csv
-        Print CSV.
     warehouse
         The warehouse's folder.
     """
@@ -33,8 +33,8 @@ def explain(user: str, item: str, /, *, n: Count = 5, csv: bool = False, warehou
     with asking(warehouse) as run:
         item_id = find_item(run.cursor(), item, may_be_new=True)
         answer = explanation(run, user, item_id, n)
-        if csv:
-            print_answer(answer, csv)
+        if output.format:
+            print_answer(answer, output)
             return
         [(predicted, low, high)] = estimate(run, answer.cursor, user, item_id).select("predicted, low, high").fetchall()
         what = label(answer.cursor, item_id)

@@ -6,6 +6,7 @@ from recommender.sources.options import ReadOptions
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 
 from ..answers import asking, print_answer
+from ..output import FOR_PEOPLE, Output
 from ..reading import Reading
 
 
@@ -14,7 +15,7 @@ def predict(
     item: str | None = None,
     /,
     *,
-    csv: bool = False,
+    output: Output = FOR_PEOPLE,
     warehouse: Path = DEFAULT_WAREHOUSE,
     reading: Reading = None,
 ) -> None:
@@ -28,8 +29,6 @@ def predict(
         A file with a user and an item on each row, the item by id or by title. Or, with ITEM, one user's id.
     item
         One item's id or title.
-    csv
-        Print CSV.
     warehouse
         The warehouse's folder.
     """
@@ -37,8 +36,8 @@ def predict(
 
     with asking(warehouse) as run:
         if item is not None:
-            print_answer(predict_pair(run, pairs, item), csv)
+            print_answer(predict_pair(run, pairs, item), output)
             return
         from recommender.sources.pairs import read_pairs
 
-        print_answer(predict_pairs(run, read_pairs(Path(pairs), reading or ReadOptions())), csv)
+        print_answer(predict_pairs(run, read_pairs(Path(pairs), reading or ReadOptions())), output)

@@ -9,6 +9,7 @@ from recommender.sources.options import ReadOptions
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 
 from ..answers import Count, asking, print_answer, print_filled
+from ..output import FOR_PEOPLE, Output
 from ..reading import Reading
 
 _SHOWN = {name: name for name in ("rank", "item_id", "title", "predicted", "low", "high")}
@@ -22,7 +23,7 @@ def recommend(
     n: Count = 10,
     where: str | None = None,
     exclude: Annotated[list[Path] | None, Parameter(consume_multiple=False)] = None,
-    csv: bool = False,
+    output: Output = FOR_PEOPLE,
     warehouse: Path = DEFAULT_WAREHOUSE,
     reading: Reading = None,
 ) -> None:
@@ -40,8 +41,6 @@ def recommend(
         A SQL condition on the table items, such as "in_stock = 'yes'" or "'Comedy' in genres".
     exclude
         A file of items, or of user-item pairs, to leave out. May be repeated.
-    csv
-        Print CSV, with every column.
     warehouse
         The warehouse's folder.
     """
@@ -49,8 +48,8 @@ def recommend(
 
     with asking(warehouse) as run:
         answer = list_for(run, user, ratings, reading or ReadOptions(), ListRequest(n, where, exclude or ()))
-        if csv:
-            print_answer(answer, csv)
+        if output.format:
+            print_answer(answer, output)
         else:
             whose = {"user_id": "user_id"} if len(answer.rows.select("user_id").distinct()) > 1 else {}
             print_filled(answer.rows, whose | _SHOWN | {"because": "because you liked"})

@@ -5,12 +5,12 @@ from pathlib import Path
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 
 from ..answers import Count, asking, print_answer, print_filled
-from ..output import say
+from ..output import FOR_PEOPLE, Output, say
 
 _SHOWN = {name: name for name in ("rank", "neighbor_id", "title", "similarity", "strength", "n_common")}
 
 
-def similar(item: str, /, *, n: Count = 10, csv: bool = False, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
+def similar(item: str, /, *, n: Count = 10, output: Output = FOR_PEOPLE, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
     """Show the items most like an item.
 
     Parameters
@@ -19,8 +19,6 @@ def similar(item: str, /, *, n: Count = 10, csv: bool = False, warehouse: Path =
         The item's id or title.
     n
         How many to show.
-    csv
-        Print CSV, with every column.
     warehouse
         The warehouse's folder.
     """
@@ -30,8 +28,8 @@ def similar(item: str, /, *, n: Count = 10, csv: bool = False, warehouse: Path =
     with asking(warehouse) as run:
         item_id = find_item(run.cursor(), item)
         answer = neighbors(run, item_id, n)
-        if csv:
-            print_answer(answer, csv)
+        if output.format:
+            print_answer(answer, output)
         else:
             say(f"Most like {label(answer.cursor, item_id)}:\n")
             print_filled(answer.rows, _SHOWN)

@@ -6,10 +6,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from recommender.errors import RecommenderError
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 
 from ..answers import asking, print_answer
-from ..output import say
+from ..output import FOR_PEOPLE, Output, say
 
 _PLAN_COLUMNS = ["explain_key", "explain_value"]  # a drawing of several lines, which a table would garble
 
@@ -18,7 +19,7 @@ def sql(
     query: Annotated[str, Parameter(allow_leading_hyphen=True)],
     /,
     *,
-    csv: bool = False,
+    output: Output = FOR_PEOPLE,
     warehouse: Path = DEFAULT_WAREHOUSE,
 ) -> None:
     """Query the published run, with the catalog's views and macros. Try "show tables", or "from recommend('42')".
@@ -27,8 +28,6 @@ def sql(
     ----------
     query
         DuckDB SQL; or the name of an example query, such as worst_predicted_items; or - to read standard input.
-    csv
-        Print CSV.
     warehouse
         The warehouse's folder.
     """
@@ -36,7 +35,9 @@ def sql(
 
     with asking(warehouse) as run:
         answer = ask(run, sys.stdin.read() if query == "-" else query)
-        if answer and answer.rows.columns == _PLAN_COLUMNS and not csv:
+        if answer and answer.rows.columns == _PLAN_COLUMNS and not output.format:
             say("\n".join(plan for _, plan in answer.rows.fetchall()))
         elif answer:
-            print_answer(answer, csv)
+            print_answer(answer, output)
+        elif output.out:
+            raise RecommenderError(f"The query gives no table, so {output.out} was not written.")

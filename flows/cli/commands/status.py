@@ -9,24 +9,23 @@ from recommender.warehouse.health import alerts, observed_history
 from recommender.warehouse.history import Attempt
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
 
-from ..output import note, print_rows
+from ..output import FOR_PEOPLE, Output, note, print_rows
 
 COLUMNS = ("run_id", "current", "status", "kept", "n_ratings", "predictor", "test_rmse", "ranker")
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 RECENT = 15
 
 
-def status(*, max_age: str | None = None, csv: bool = False, warehouse: Path = DEFAULT_WAREHOUSE) -> int:
+def status(*, max_age: str | None = None, output: Output = FOR_PEOPLE, warehouse: Path = DEFAULT_WAREHOUSE) -> int:
     """List the runs, and say which is current.
 
     The exit status is 1 if the last attempt failed or was held back, or if the sources are too old.
+    --csv and --out give every attempt, with its start and the reason for a hold or failure.
 
     Parameters
     ----------
     max_age
         How old the newest source file may be, such as 90m, 36h or 2d.
-    csv
-        Print every attempt as CSV, with its start and the reason for a hold or failure.
     warehouse
         The warehouse's folder.
     """
@@ -37,12 +36,12 @@ def status(*, max_age: str | None = None, csv: bool = False, warehouse: Path = D
     def row(attempt: Attempt) -> tuple[object, ...]:
         figures = (getattr(attempt.figures, name, None) for name in COLUMNS[4:])
         flags = attempt is current, attempt.run_id in kept
-        is_current, is_kept = flags if csv else ("yes" if flag else "" for flag in flags)
+        is_current, is_kept = flags if output.format else ("yes" if flag else "" for flag in flags)
         return attempt.run_id, is_current, attempt.status, is_kept, *figures
 
-    if csv:
+    if output.format:
         rows = [(*row(attempt), attempt.started_at, attempt.reason) for attempt in history.attempts]
-        print_rows((*COLUMNS, "started_at", "reason"), rows, csv)
+        output.write_rows((*COLUMNS, "started_at", "reason"), rows)
     elif history.attempts:
         older = [attempt for attempt in history.attempts[:-RECENT] if attempt.run_id in kept]
         print_rows(COLUMNS, map(row, older + history.attempts[-RECENT:]))

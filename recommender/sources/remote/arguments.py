@@ -1,0 +1,75 @@
+"""Pairs each database that a user named with its query."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from recommender.errors import RecommenderError
+from recommender.sources.remote.urls import DATABASES, STANDARD_INPUT, Url, is_url
+
+
+class Request(NamedTuple):
+    argument: Any  # a URL or "-"; or else a path, a DataFrame or None, which need no fetching
+    query: str | None = None
+
+
+class Requests(NamedTuple):
+    sources: list[Request]
+    items: Request
+    users: Request
+    test: Request
+    exclude: list[Request]
+
+    @property
+    def but_exclusions(self) -> list[Request]:
+        return [*self.sources, self.items, self.users, self.test]
+
+
+def requests_for(
+    sources: Iterable[Any],
+    *,
+    items: Any = None,
+    users: Any = None,
+    test: Any = None,
+    exclude: Iterable[Any] = (),
+    query: str | None = None,
+    items_query: str | None = None,
+    users_query: str | None = None,
+) -> Requests:
+    """Refuses a database with no query, and a query with no database. It contacts nothing."""
+    sources, exclude = list(sources), list(exclude)
+    databases = list(filter(_is_database, sources))
+    if query is not None and not databases:
+        raise RecommenderError("--query needs a database as a source, such as postgresql://HOST/NAME.")
+    if any(map(_is_database, [test, *exclude])):
+        raise RecommenderError("--test and --exclude take files, which may be in a bucket, but not a database.")
+    if sum(isinstance(one, str) and one == STANDARD_INPUT for one in (*sources, items, users, test, *exclude)) > 1:
+        raise RecommenderError("Standard input (-) can be read only once.")
+
+    def attributes(argument: Any, query: str | None, role: str) -> Request:
+        if query is not None and argument is None and len(databases) == 1:
+            argument = databases[0]
+        if query is not None and not _is_database(argument):
+            raise RecommenderError(f"--{role}-query needs a database: name it with --{role} URL.")
+        return _request(argument, query, f"--{role}-query", role)
+
+    return Requests(
+        [_request(source, query, "--query", "ratings") for source in sources],
+        attributes(items, items_query, "items"),
+        attributes(users, users_query, "users"),
+        Request(test),
+        list(map(Request, exclude)),
+    )
+
+
+def _request(argument: Any, query: str | None, option: str, table: str) -> Request:
+    if not _is_database(argument):
+        return Request(argument)
+    if not (query and query.strip()):
+        raise RecommenderError(
+            f"{Url.parse(argument)} is a database. Say what to read from it, as in {option} 'select * from {table}'."
+        )
+    return Request(argument, query)
+
+
+def _is_database(argument: object) -> bool:
+    return is_url(argument) and Url.parse(argument).scheme in DATABASES

@@ -1,0 +1,22 @@
+"""The libraries that only some users need, and their errors."""
+
+from importlib import import_module
+from typing import Any
+
+from recommender.errors import RecommenderError
+from recommender.sources.remote.urls import without_secrets
+from recommender.wording import visible
+
+
+def driver(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise RecommenderError(
+            f"The driver for {extra}:// is not installed. In recommender's folder, run: pip install '.[{extra}]'"
+        ) from None
+
+
+def failure(name: object, reason: object) -> str:
+    """A driver's complaint about `name`, on one line and with no secret."""
+    return visible(f"{name}: {' '.join(without_secrets(str(reason)).split()).rstrip('.')}.")

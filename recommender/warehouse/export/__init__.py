@@ -1,0 +1,1 @@
+"""Carries the published tables to databases, buckets and folders."""

@@ -162,7 +162,7 @@ def s3_server(tmp_path_factory):
             patch.setenv(name, value)
         signing = {"config_kwargs": {"signature_version": "s3v4"}}
         system = S3FileSystem(endpoint_url=environment["AWS_ENDPOINT_URL"], use_listings_cache=False, **signing)
-        one_volume = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}  # a new server waits 15 seconds before making a second
+        one_volume = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}  # for each bucket, not seven
         with running(command, is_ready, folder / "log", env={"HOME": str(folder), **one_volume}):
             yield system, environment
     for service, port in ports.items():  # it makes these whatever TMPDIR says

@@ -75,7 +75,7 @@ class Experiment:
         assess(name, self._trainers, self._splits).save(self._folder / "assessments" / name)
 
     def choose(self) -> Choice:
-        return self._leaderboard.choose(self._named, self.ratings.n_items)
+        return self._leaderboard.choose(self._named, self.ratings.n_items)._replace(split=self.split_name)
 
     def refit_order(self, choice: Choice) -> list[str]:
         extras = [name for name in _REFITTED_IF_NAMED if name in self._named]

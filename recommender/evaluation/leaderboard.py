@@ -34,6 +34,8 @@ class Choice(NamedTuple):
     verdict: list[str]
     gain: float | None = None
     gain_error: float | None = None
+    split: str | None = None  # how the lists were tested
+    repeats: bool = False
 
 
 def predicts(name: str) -> bool:

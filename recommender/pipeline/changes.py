@@ -16,6 +16,7 @@ from recommender.pipeline.run import Run
 from recommender.sources.input_files import input_files
 from recommender.sources.sources import named_file, printable, split_member
 from recommender.sources.store import fingerprints
+from recommender.warehouse.damage import damaged_files
 from recommender.warehouse.history import Status
 from recommender.warehouse.tables import arrow_schema
 
@@ -53,9 +54,11 @@ def record_inputs(run: Run, sources: pa.Table) -> None:
 
 def repeat_if_unchanged(run: Run) -> Outcome | None:
     """End the attempt with the latest finished run's verdict, if the files, settings and version are that run's."""
-    latest = run.writer.history.latest_finished()
-    if latest is None or run.warehouse.current_or_none() is None:
+    latest, current = run.writer.history.latest_finished(), run.warehouse.current_or_none()
+    if latest is None or current is None or damaged_files(current):
         return None
+    if latest.status is Status.HELD and damaged_files(run.warehouse.runs_folder / latest.run_id):
+        return None  # there must be a run to accept
     record_inputs(run, unread_sources(run, named_files(run.settings)))
     if run.attempt.fingerprint != latest.fingerprint:
         return None

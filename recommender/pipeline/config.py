@@ -14,7 +14,7 @@ from recommender.errors import RecommenderError
 from recommender.evaluation.options import ExperimentSettings
 from recommender.settings import ModelSettings, checked
 from recommender.sources.options import ReadOptions, Texts
-from recommender.warehouse.gate import GateSettings
+from recommender.warehouse.objections import GateSettings
 from recommender.warehouse.retention import RetentionSettings
 
 FILE_SETTINGS = ("sources", "items", "users", "test", "exclude")

@@ -4,6 +4,7 @@ import gc
 import json
 import platform
 from dataclasses import asdict
+from datetime import UTC, datetime
 from importlib.metadata import version
 
 import pyarrow as pa
@@ -17,17 +18,23 @@ from recommender.report.markdown import to_markdown
 from recommender.warehouse import gate
 from recommender.warehouse.catalog import write_catalog
 from recommender.warehouse.checks import check_outputs
+from recommender.warehouse.damage import checksums
 from recommender.warehouse.layout import FORMAT_VERSION, RUN_FILE
 from recommender.warehouse.tables import table_path, write_table
 
 LIBRARIES = ("recommender", "duckdb", "numba", "numpy", "pandas", "prefect", "pyarrow", "scipy")
+_OF_THE_ATTEMPT = ("previous_run_id", "fingerprint", "newest_source_at", "bypassed_gate", "rebuilt_from")
 
 
 def check(run: Run) -> str | None:
     """Fail on a broken output. Otherwise give the gate's reason to hold the run back, if it has one."""
     gc.collect()  # the fitted models refer to each other, and hold most of the memory
     check_outputs(run.folder)
-    objections = " ".join(gate.objections(run.attempt, run.writer.history.current(), run.settings.gate))
+    verdict = gate.judge(run.attempt, run.folder, run.writer.history, run.settings.gate)
+    objections = " ".join(verdict.objections)
+    run.attempt.bypassed_gate = run.force or verdict.is_another_set or bool(objections)
+    if verdict.is_another_set:
+        run.note("The gate was skipped: these are other sources, and share hardly an id with the current run.")
     if objections and run.force:
         run.note(f"Forced past the gate. {objections}")
         return None
@@ -48,10 +55,13 @@ def report(run: Run, choice: Choice, held: str | None, stages: list[Stage]) -> s
 def publish(run: Run, choice: Choice, held: str | None, markdown: str, stages: list[Stage]) -> Outcome:
     _write_stages(run, stages)
     write_catalog(run.folder, run.final_folder)
-    (run.folder / RUN_FILE).write_text(json.dumps(_manifest(run, held), indent=2), encoding="utf-8")
+    manifest = json.dumps(_manifest(run, held), indent=2, default=datetime.isoformat)
+    (run.folder / RUN_FILE).write_text(manifest, encoding="utf-8")
     run.writer.publish(run.attempt, run.folder, held)
     removed = run.writer.prune(run.settings.keep)
-    chosen = f"Predicted ratings come from {choice.predictor}, and lists from {choice.ranker}."
+    chosen = f"Lists come from {choice.ranker}."
+    if choice.predictor:
+        chosen = f"Predicted ratings come from {choice.predictor}, and lists from {choice.ranker}."
     verdict = [chosen, *choice.verdict, *run.notes]
     return Outcome(run.attempt.run_id, run.final_folder, held, verdict=verdict, report=markdown, removed=removed)
 
@@ -66,11 +76,14 @@ def _manifest(run: Run, held: str | None) -> dict[str, object]:
         "format_version": FORMAT_VERSION,
         "run_id": run.attempt.run_id,
         "started_at": run.attempt.started_at.isoformat(),
+        "finished_at": datetime.now(UTC).isoformat(),
         "held": held,
         "seed": run.settings.seed,
         "settings": run.settings.model_dump(mode="json"),
         "sources": pq.ParquetFile(table_path(run.folder, "sources")).read(["path", "sha256", "role"]).to_pylist(),
         "versions": {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}},
         "figures": asdict(run.attempt.figures),
+        "attempt": {name: getattr(run.attempt, name) for name in _OF_THE_ATTEMPT},
+        "checksums": checksums(run.folder),
         "files": sorted(path.relative_to(run.folder).as_posix() for path in run.folder.rglob("*")),
     }

@@ -86,7 +86,7 @@ def write_tables(run: Run, data: Inputs, experiment: Experiment, choice: Choice,
     for write in writes:
         write.result()
     write_missing_tables(run.folder)
-    run.attempt.figures = figures_of(run.folder, data.ratings, choice)
+    run.attempt.figures = figures_of(run, choice)
 
 
 def _lists(shards: list[Shard]) -> Iterator[pa.Table]:

@@ -10,8 +10,11 @@ from pathlib import Path
 import duckdb
 
 from recommender.sql import statement
+from recommender.warehouse.damage import opens
+from recommender.warehouse.history_tables import stand_in
 from recommender.warehouse.layout import CATALOG_FILE, Warehouse
 from recommender.warehouse.schema import HISTORY_TABLES, IN_PLACE, KEPT_RECOMMENDATIONS, TABLES, Table
+from recommender.warehouse.tables import table_path
 
 # Each after those that it calls.
 _MACROS = (
@@ -48,8 +51,12 @@ def write_catalog(run_folder: Path, final_folder: Path, file: Path | None = None
 
 def load_catalog(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse, run_id: str) -> None:
     """Define the same views and macros in `connection`, over the files where they are now."""
+    # Neither another run's damaged file nor the history's may keep this run from answering.
+    this_run = glob.escape(str(warehouse.runs_folder / run_id))
+    _locate(connection, warehouse, this_run, this_run)
+    unreadable = (name for name in HISTORY_TABLES if not opens(table_path(warehouse.history_folder, name)))
+    _define(connection, run_id, "true", **{name: stand_in(connection, warehouse, name) for name in unreadable})
     _locate_published(connection, warehouse, run_id)
-    _define(connection, run_id, guard="true")
 
 
 def literal(text: str) -> str:
@@ -68,11 +75,12 @@ def _locate(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse, this_ru
         connection.execute(f"create or replace macro {macro}(name) as {literal(pattern + '/')} || name || '.parquet'")
 
 
-def _define(connection: duckdb.DuckDBPyConnection, run_id: str, guard: str) -> None:
+def _define(connection: duckdb.DuckDBPyConnection, run_id: str, guard: str, **stand_ins: str) -> None:
     for name, table in TABLES.items():
         file = f"{'history_file' if name in HISTORY_TABLES else 'run_file'}('{name}')"
         # A folder named like year=2027 must not add a column.
-        _create_view(connection, table, f"select * from read_parquet({file}, hive_partitioning = false) where {guard}")
+        query = f"select * from read_parquet({file}, hive_partitioning = false) where {guard}"
+        _create_view(connection, table, stand_ins.get(name, query))
     _create_view(connection, KEPT_RECOMMENDATIONS, f"{statement('views/kept_recommendations')} where {guard}")
     _create_constants(connection, run_id)
     for kind in ("user", "item"):

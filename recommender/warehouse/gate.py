@@ -1,81 +1,76 @@
-"""The comparison that holds a suspect run back."""
+"""The comparison that holds a suspect run back. Its reasons reach Prefect, so they quote no id and no title."""
 
-import math
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import NamedTuple
 
-from pydantic import Field
+from recommender.warehouse.history import Attempt, Figures, History
+from recommender.warehouse.measuring import can_be_measured, kept_rows, shared_ids
+from recommender.warehouse.objections import GateSettings, has_rolled_on, lost_rows, smaller_data, worse_results
 
-from recommender.settings import ModelSettings
-from recommender.warehouse.history import Attempt, Figures
-
-
-class GateSettings(ModelSettings):
-    """When a run is held back, for differing from the current one."""
-
-    min_ratings: int = Field(
-        default=1000, ge=0, description="Compare only with a current run of at least this many ratings."
-    )
-    max_ratings_drop: float = Field(default=0.2, ge=0, le=1, description="The share of the ratings that may disappear.")
-    max_mean_shift: float = Field(
-        default=0.25, ge=0, description="How far the mean rating may move, in standard deviations."
-    )
-    max_scale_shift: float = Field(
-        default=0.2, ge=0, description="How far either end of the scale may move, as a share of it."
-    )
-    max_gain_drop: float = Field(default=0.25, ge=0, description="The share of the gain over `mean` that may be lost.")
-    gain_errors: float = Field(
-        default=4.0, ge=0, description="A loss of gain within this many standard errors is noise."
-    )
+WEEK = timedelta(days=7)
+HARDLY_ANY = 0.05  # of ids in common
+FEWEST_PAIRS = 100  # from the same days, for their loss to mean anything
 
 
-def objections(new: Attempt, current: Attempt | None, settings: GateSettings) -> list[str]:
-    """Why `new` should not replace `current`: nothing, if it may or if the two cannot be compared."""
-    if current is None or set(current.source_arguments) != set(new.source_arguments):
-        return []
-    if new.figures is None or current.figures is None or current.figures.n_ratings < settings.min_ratings:
-        return []
-    comparisons = (_fewer_ratings, _moved_mean, _moved_scale, _lost_gain)
-    return [reason for compare in comparisons if (reason := compare(current.figures, new.figures, settings))]
+class Verdict(NamedTuple):
+    objections: list[str]
+    is_another_set: bool = False  # and so was not compared
 
 
-def _fewer_ratings(old: Figures, new: Figures, settings: GateSettings) -> str | None:
-    drop = (old.n_ratings - new.n_ratings) / old.n_ratings
-    if drop <= settings.max_ratings_drop:
-        return None
-    return (
-        f"The ratings fell by {drop:.0%}, from {old.n_ratings:,} to {new.n_ratings:,} "
-        f"(gate.max_ratings_drop is {settings.max_ratings_drop:g})."
-    )
+def judge(new: Attempt, folder: Path, history: History, settings: GateSettings) -> Verdict:
+    """Why the run that was built in `folder` should not replace the current one: nothing, if it may."""
+    current = history.current()
+    if current is None or new.figures is None:
+        return Verdict([])
+    week = [(run, run.figures) for run in _past_week(history, current, new) if run.figures]
+    week = [(run, figures) for run, figures in week if figures.n_ratings >= settings.min_ratings]
+    # If the current run is damaged, the one before it has nearly the same rows.
+    nearest = next((whole for run, _ in week if (whole := _whole_folder(history, run))), None)
+    has_other_sources = set(current.source_arguments) != set(new.source_arguments)
+    if nearest and has_other_sources and shared_ids(nearest, folder) < HARDLY_ANY:
+        return Verdict([], is_another_set=True)
+
+    for run, old in week:
+        if run is not current and current.figures and _differences(old, current.figures, settings):
+            continue  # that step was accepted
+        found = _differences(old, new.figures, settings, counts=run is current)
+        # A window that is merely quieter still has the earlier run's rows from the days that they share.
+        is_smaller_window = not found and smaller_data(old, new.figures, settings)
+        if (is_smaller_window or (nearest and nearest.name == run.run_id)) and (rows := _whole_folder(history, run)):
+            found = _missing_rows(rows, folder, new.figures, settings) + found
+        if found:
+            since = [] if run is current else [f"Compared with run {run.run_id}, which was current in the past week:"]
+            return Verdict(since + found)
+    return Verdict([])
 
 
-def _moved_mean(old: Figures, new: Figures, settings: GateSettings) -> str | None:
-    allowed = settings.max_mean_shift * old.rating_spread
-    if math.isclose(new.mean_rating, old.mean_rating, abs_tol=allowed):
-        return None
-    return (
-        f"The mean rating moved from {old.mean_rating:.4g} to {new.mean_rating:.4g} "
-        f"(gate.max_mean_shift allows {allowed:.2g})."
-    )
+def _past_week(history: History, run: Attempt | None, new: Attempt) -> Iterator[Attempt]:
+    """The current run and those that led to it, back to one that was published without the gate's consent."""
+    while run:
+        yield run
+        if run.bypassed_gate or new.started_at - run.started_at > WEEK:
+            return
+        run = history.find(run.previous_run_id) if run.previous_run_id else None
 
 
-def _moved_scale(old: Figures, new: Figures, settings: GateSettings) -> str | None:
-    shift = max(abs(new.lowest_rating - old.lowest_rating), abs(new.highest_rating - old.highest_rating))
-    allowed = settings.max_scale_shift * (old.highest_rating - old.lowest_rating)
-    if shift <= allowed:
-        return None
-    return (
-        f"The scale was {old.lowest_rating:g} to {old.highest_rating:g} and is now {new.lowest_rating:g} to "
-        f"{new.highest_rating:g} (gate.max_scale_shift allows either end to move by {allowed:.2g})."
-    )
+def _whole_folder(history: History, run: Attempt) -> Path | None:
+    folder = history.warehouse.runs_folder / run.run_id
+    return folder if can_be_measured(folder) else None
 
 
-def _lost_gain(old: Figures, new: Figures, settings: GateSettings) -> str | None:
-    if old.gain is None or new.gain is None:
-        return None
-    noise = settings.gain_errors * math.hypot(old.gain_error or 0.0, new.gain_error or 0.0)
-    # With millions of ratings every wobble is beyond noise, so the loss must also be large.
-    if old.gain - new.gain <= max(noise, settings.max_gain_drop * old.gain):
-        return None
-    return (
-        f"The gain over `mean` fell from {old.gain:.1%} ({old.predictor}) to {new.gain:.1%} ({new.predictor}), "
-        f"far beyond noise (gate.max_gain_drop is {settings.max_gain_drop:g})."
-    )
+def _differences(old: Figures, new: Figures, settings: GateSettings, counts: bool = False) -> list[str]:
+    """Counts always matter if `counts`, and otherwise only where the data is no rolling window."""
+    smaller = smaller_data(old, new, settings) if counts or not has_rolled_on(old, new) else []
+    return smaller + worse_results(old, new, settings)
+
+
+def _missing_rows(old: Path, folder: Path, new: Figures, settings: GateSettings) -> list[str]:
+    """Re-keyed or swapped ids leave every figure as it was: only the rows themselves show them."""
+    kept = kept_rows(old, folder, new.first_time)
+    if new.first_time is not None and kept.n_pairs < FEWEST_PAIRS:
+        kept = kept_rows(old, folder, None)
+        if min(kept.users, kept.items) >= HARDLY_ANY and not kept.is_swapped:  # each export has days of its own
+            return []
+    return lost_rows(kept, settings, has_times=new.first_time is not None)

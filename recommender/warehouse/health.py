@@ -2,9 +2,12 @@
 
 from datetime import datetime, timedelta
 
+from recommender.warehouse.damage import damage, opens
 from recommender.warehouse.history import Attempt, History, Status
 from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.lock import is_held
+from recommender.warehouse.schema import HISTORY_TABLES
+from recommender.warehouse.tables import table_path
 
 
 def observed_history(warehouse: Warehouse) -> History:
@@ -19,13 +22,23 @@ def observed_history(warehouse: Warehouse) -> History:
 
 def alerts(history: History, max_age: timedelta | None, now: datetime) -> list[str]:
     """Nothing, if all is well."""
-    ended = [attempt for attempt in history.attempts if not attempt.is_under_way]
+    ended = [attempt for attempt in history.attempts if not attempt.is_under_way and not attempt.rebuilt_from]
     found = [_last_verdict(history, ended[-1])] if ended else []
-    if history.warehouse.current_or_none() is None:
+    if (current := history.warehouse.current_or_none()) is None:
         found.append(f"No run is published in {history.warehouse.root}.")
+    elif fault := damage(current):
+        found.append(f"The current run is damaged: {fault}. Run again to replace it, or promote another.")
+    if names := _damaged_history_files(history):
+        found.append(f"The history is damaged: {', '.join(names)} cannot be read. The next run makes it again.")
     if max_age is not None:
-        found.append(_staleness(ended, max_age, now))
+        found.append(_staleness(history.attempts, max_age, now))
     return [alert for alert in found if alert]
+
+
+def _damaged_history_files(history: History) -> list[str]:
+    tables = (table_path(history.warehouse.history_folder, name) for name in HISTORY_TABLES)
+    damaged = [file for file in tables if file.exists() and not opens(file)]
+    return [file.name for file in [history.file] * history.is_damaged + damaged]
 
 
 def _last_verdict(history: History, last: Attempt) -> str | None:
@@ -39,8 +52,15 @@ def _last_verdict(history: History, last: Attempt) -> str | None:
 
 def _staleness(attempts: list[Attempt], max_age: timedelta, now: datetime) -> str | None:
     # As the pipeline last saw it, so that a schedule that has died raises the alarm too.
-    newest = next((attempt.newest_source_at for attempt in reversed(attempts) if attempt.newest_source_at), None)
-    if newest is None or now - newest <= max_age:
+    stamp = next((attempt.newest_source_at for attempt in reversed(attempts) if attempt.newest_source_at), None)
+    if stamp is None:
+        return None
+    if stamp - now > max_age:
+        return f"A source is dated {stamp:%Y-%m-%d %H:%M} UTC, in the future, so --max-age cannot tell its age."
+    # Whatever its date says, a file is no newer than the moment when the pipeline first saw it.
+    seen = (attempt.finished_at or attempt.started_at for attempt in attempts if attempt.newest_source_at == stamp)
+    newest = min(stamp, *seen)
+    if now - newest <= max_age:
         return None
     hours = (now - newest) / timedelta(hours=1)
     return (

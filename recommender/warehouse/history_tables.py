@@ -1,24 +1,38 @@
-"""The history as the tables behind the `runs` and `rmse_history` views."""
+"""The history as the tables behind the `runs`, `rmse_history` and `ranking_history` views."""
 
 from typing import Any
 
 import pyarrow as pa
 
+from recommender.warehouse.connection import Cursor
 from recommender.warehouse.history import History, Status
-from recommender.warehouse.schema import HISTORY_TABLES
+from recommender.warehouse.layout import Warehouse
+from recommender.warehouse.tables import arrow_schema
 
 
 def history_tables(history: History) -> dict[str, pa.Table]:
     kept = {folder.name for folder in history.warehouse.runs()}
     runs: list[dict[str, Any]] = []
     models: list[dict[str, Any]] = []
+    rankers: list[dict[str, Any]] = []
     for attempt in history.attempts:
         if attempt.figures and attempt.finished_at:
             seconds = (attempt.finished_at - attempt.started_at).total_seconds()
             is_kept = attempt.run_id in kept or attempt.status is Status.PUBLISHING
             runs.append(vars(attempt) | vars(attempt.figures) | {"seconds": seconds, "kept": is_kept})
             models += [vars(attempt) | row for row in attempt.figures.models]
+            rankers += [vars(attempt) | row | {"split": attempt.figures.split} for row in attempt.figures.rankers]
     return {
-        name: pa.table({column.name: [row[column.name] for row in rows] for column in HISTORY_TABLES[name].columns})
-        for name, rows in (("runs", runs), ("rmse_history", models))
+        name: pa.Table.from_pylist(rows, arrow_schema(name))
+        for name, rows in (("runs", runs), ("rmse_history", models), ("ranking_history", rankers))
     }
+
+
+def stand_in(connection: Cursor, warehouse: Warehouse, name: str) -> str:
+    """A query for a history table whose file is damaged, or newer than the warehouse. Readers may write no file."""
+    history = History(warehouse)
+    history.settle()
+    history.measure_old_runs()
+    connection.execute("create schema if not exists recovered")
+    connection.from_arrow(history_tables(history)[name]).create(f"recovered.{name}")
+    return f"from recovered.{name}"

@@ -9,7 +9,7 @@ from pathlib import Path
 from recommender.errors import RecommenderError, unknown_name
 
 DEFAULT_WAREHOUSE = Path("warehouse")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUN_FILE = "run.json"
 CATALOG_FILE = "catalog.duckdb"
 REPORT_FILE = "report.html"

@@ -6,6 +6,7 @@ Everything is built in the work folder first. Whatever a crash leaves behind, th
 import errno
 import logging
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -13,19 +14,22 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+import duckdb
+
 from recommender.errors import RecommenderError
 from recommender.warehouse import durable, retention
+from recommender.warehouse.damage import damage
 from recommender.warehouse.history import ATTEMPTS_FILE, Attempt, History, Status
 from recommender.warehouse.history_tables import history_tables
 from recommender.warehouse.layout import CATALOG_FILE, RUN_FILE, RUN_ID, Warehouse, new_run_id
 from recommender.warehouse.lock import locked
-from recommender.warehouse.tables import write_table
+from recommender.warehouse.schema import HISTORY_TABLES
+from recommender.warehouse.tables import table_path, write_table
 
 log = logging.getLogger("recommender")
 
 NEARLY_FULL_BYTES = 1 << 20
-# DuckDB and Arrow quote the system's words in errors of their own. NumPy only counts what it could not write.
-NO_ROOM = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), " requested and ")
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -36,6 +40,8 @@ def writing(warehouse: Warehouse) -> Iterator["Writer"]:
         for folder in (warehouse.work_folder, warehouse.runs_folder, warehouse.history_folder):
             folder.mkdir(exist_ok=True)
         writer = Writer(warehouse)
+        if writer.history.is_damaged:
+            log.warning("%s is damaged. The history is made again from the runs.", writer.history.file)
         writer.clear_debris()
         yield writer
 
@@ -46,6 +52,7 @@ class Writer:
     def __init__(self, warehouse: Warehouse) -> None:
         self.warehouse = warehouse
         self.history = History(warehouse)
+        self.history.measure_old_runs()
 
     @contextmanager
     def attempt(self, source_arguments: list[str]) -> Iterator[Attempt]:
@@ -93,7 +100,8 @@ class Writer:
 
     def promote(self, run_id: str) -> None:
         """Make a kept run current. A held one is thereby accepted."""
-        self.warehouse.run(run_id)
+        if fault := damage(self.warehouse.run(run_id)):
+            raise RecommenderError(f"Run {run_id} is damaged, and cannot become the current one: {fault}.")
         self._start_grace_period()
         self.save()
         self._point_at(run_id)
@@ -104,7 +112,7 @@ class Writer:
         """Remove the runs that need no longer be kept, and give their ids."""
         folders = retention.expired(self.history, settings, datetime.now(UTC))
         for folder in folders:
-            log.info("Removing the old run %s. Its figures stay in `runs` and `rmse_history`.", folder.name)
+            log.info("Removing the old run %s. Its figures stay in the history.", folder.name)
             retention.remove_run(folder)
         if folders:
             self._save_if_possible()
@@ -167,13 +175,25 @@ class Writer:
         """A full disk, said plainly."""
         if not isinstance(error, Exception):
             return error
-        no_room = any(words in str(error) for words in NO_ROOM)
-        if not no_room and shutil.disk_usage(self.warehouse.root).free > NEARLY_FULL_BYTES:
+        if not _is_for_lack_of_room(error) and shutil.disk_usage(self.warehouse.root).free > NEARLY_FULL_BYTES:
             return error
         return RecommenderError(
             f"There is no space left on the disk of {self.warehouse.root} ({error}). Nothing was published or lost. "
             "Free some space, or keep fewer runs, and run again."
         )
+
+
+def _is_for_lack_of_room(error: BaseException | None) -> bool:
+    """Judged by the error that the failed write itself raised: the text of any other may quote a user's row."""
+    if error is None:
+        return False
+    if isinstance(error, OSError) and error.errno:
+        return error.errno in NO_ROOM
+    if isinstance(error, OSError | duckdb.IOException | duckdb.TransactionException | duckdb.FatalException):
+        # DuckDB and Arrow quote the system's words. NumPy only counts what it could not write.
+        is_short_write = re.fullmatch(r"\d+ requested and \d+ written", str(error))
+        return bool(is_short_write) or any(os.strerror(number) in str(error) for number in NO_ROOM)
+    return _is_for_lack_of_room(error.__cause__ or error.__context__)
 
 
 def _reason(error: BaseException) -> str:
@@ -190,7 +210,7 @@ def _refuse_foreign_files(warehouse: Warehouse) -> None:
         return
     tables = warehouse.history_folder
     ours = (warehouse.current_link, warehouse.catalog_link, warehouse.store, tables / ATTEMPTS_FILE)
-    for path in (*ours, tables / "runs.parquet", tables / "rmse_history.parquet"):
+    for path in (*ours, *(table_path(tables, name) for name in HISTORY_TABLES)):
         if os.path.lexists(path) and not warehouse.lock.exists():  # a run started with this one may have made both
             raise RecommenderError(
                 f"{path} exists, but {warehouse.root} is not a warehouse. Name an empty or new folder with --warehouse."

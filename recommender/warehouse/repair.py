@@ -16,6 +16,7 @@ def repair_catalogs(warehouse: Warehouse) -> list[Path]:
     if not warehouse.runs():
         warehouse.current()  # says that there is no run, before the lock makes a warehouse of a mistyped folder
     with writing(warehouse) as writer:
+        writer.save()  # the catalogs name every history table, which format 1 does not have
         folders = warehouse.runs()
         for folder in folders:
             checked_run_id(warehouse, folder.name)

@@ -11,7 +11,9 @@ from pydantic import Field
 
 from recommender.settings import ModelSettings
 from recommender.warehouse.history import History, Status
-from recommender.warehouse.layout import RUN_FILE, RUN_ID, Warehouse
+from recommender.warehouse.layout import CATALOG_FILE, MODELS_FOLDER, REPORT_FILE, RUN_FILE, RUN_ID, Warehouse
+from recommender.warehouse.schema import RUN_TABLES
+from recommender.warehouse.tables import table_path
 
 REMOVING_FILE = ".removing.json"
 
@@ -61,13 +63,18 @@ def _never_fatal(folder: Path) -> Iterator[None]:
     """An old run that cannot be removed must not stop new ones."""
     try:
         yield
-    except (OSError, ValueError) as error:
+    except OSError as error:
         logging.getLogger("recommender").warning("%s could not be removed: %s", folder, error)
 
 
 def _remove_listed_files(folder: Path) -> None:
     listing = folder / REMOVING_FILE
-    written = set(json.loads(listing.read_bytes())["files"])
+    try:
+        written = set(json.loads(listing.read_bytes())["files"])
+    except (ValueError, KeyError, TypeError):  # then, whatever has a name that runs write
+        tables = (table_path(folder, name).name for name in RUN_TABLES)
+        models = (path.relative_to(folder).as_posix() for path in (folder / MODELS_FOLDER).rglob("*"))
+        written = {*tables, *models, MODELS_FOLDER, CATALOG_FILE, REPORT_FILE}
     found = [path for path in folder.rglob("*") if path.relative_to(folder).as_posix() in written]
     for path in [*sorted(found, reverse=True), listing, folder]:  # a folder's content comes before the folder
         if path.is_dir():

@@ -265,6 +265,17 @@ _HISTORY = (
         N_TEST,
         IS_PREDICTOR,
     ),
+    _table(
+        "ranking_history",
+        "One row per run and model: how good its lists were.",
+        RUN_ID,
+        STARTED_AT,
+        STATUS,
+        MODEL,
+        Column("ndcg", "DOUBLE", "Normalised discounted cumulative gain, averaged over users."),
+        Column("chosen", "BOOLEAN", "Whether this model is the run's ranker."),
+        Column("split", "VARCHAR", "How the test was held out. Compare ndcg only within one method."),
+    ),
 )
 
 # Views with no file of their own.

@@ -1,6 +1,8 @@
 """A warehouse and saved models of format 1 open whole, and answer as the release that wrote them did."""
 
 import json
+import os
+import shutil
 
 import duckdb
 import pandas as pd
@@ -8,6 +10,7 @@ import pytest
 from recommender.flows.cli.main import main
 
 import recommender
+from recommender.warehouse.damage import damaged_files
 from recommender.warehouse.layout import Warehouse
 
 
@@ -79,3 +82,32 @@ def test_a_new_run_keeps_the_history(warehouse, format_1, recorded, plain_run, q
     )
     assert query(warehouse, "select count(distinct run_id) from rmse_history") == [(4,)]
     assert query(warehouse, "select count(distinct run_id) from kept_recommendations") == [(4,)]
+    assert query(warehouse, "select count(distinct run_id) from ranking_history where chosen and ndcg > 0") == [(4,)]
+
+
+def test_the_history_of_lists_is_there_before_any_new_run(warehouse, recorded):
+    with recommender.open(warehouse.root) as run:
+        history, report = run.table("ranking_history"), run.table("ranking_report")
+    assert set(history.run_id) == set(recorded["runs"])
+    assert set(history.split) == {"latest"}
+    assert history[history.run_id == run.run_id].ndcg.tolist() == report.ndcg.tolist()
+
+
+@pytest.mark.parametrize("keeps_history", [True, False])
+def test_a_new_run_is_gated_against_the_old_one(warehouse, format_1, plain_run, keeps_history):
+    if not keeps_history:
+        shutil.rmtree(warehouse.history_folder)
+    source = format_1 / "ratings.csv"
+    source.write_text(source.read_text().replace("customer-", "client-"))
+    pd.read_csv(format_1 / "items.csv").head(30).to_csv(format_1 / "items.csv", index=False)
+    held = plain_run(warehouse, source, items=format_1 / "items.csv").held
+    assert "earlier users, 100% are missing" in held
+    assert "may draw on fell by 40%, from 50 to 30" in held
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "npy", "arrow", "json", "html", "duckdb"])
+def test_a_cut_file_is_noticed_without_checksums(warehouse, suffix):
+    assert damaged_files(warehouse.current()) == []
+    file = min(warehouse.current().rglob(f"*.{suffix}"))
+    os.truncate(file, file.stat().st_size - 20)
+    assert damaged_files(warehouse.current()) == [file.relative_to(warehouse.current()).as_posix()]

@@ -56,7 +56,7 @@ def test_a_run_publishes_full_lists_and_figures_that_sql_reproduces(published, q
 
 def test_run_json_says_how_to_make_the_run_again(published, example):
     manifest = json.loads((published.current() / "run.json").read_text())
-    assert (manifest["format_version"], manifest["seed"], manifest["settings"]["top"]) == (1, 0, 10)
+    assert (manifest["format_version"], manifest["seed"], manifest["settings"]["top"]) == (2, 0, 10)
     assert {source["path"] for source in manifest["sources"]} == {str(file) for file in example.iterdir()}
     assert manifest["versions"]["pyarrow"] == pa.__version__
     assert not list(published.work_folder.iterdir())

@@ -1,5 +1,6 @@
 """Publishing, rollback, retention and status, on stand-in runs of two small files."""
 
+import errno
 import itertools
 import json
 import multiprocessing
@@ -7,8 +8,11 @@ import os
 import shutil
 import signal
 import sys
+import zlib
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
+import duckdb
 import pyarrow.parquet as pq
 import pytest
 
@@ -20,7 +24,7 @@ from recommender.warehouse.publishing import writing
 from recommender.warehouse.retention import RetentionSettings, expired
 
 SCORES = {"model": "als", "test_rmse": 0.8, "test_mae": 0.6, "improvement_pct": 20.0, "n_test": 9, "chosen": True}
-FIGURES = Figures(50, 5, 10, 3.5, 1.0, 1.0, 5.0, "als", "als", 0.8, 0.2, 0.01, [SCORES])
+FIGURES = Figures(50, 5, 10, "als", "als", 3.5, test_rmse=0.8, models=[SCORES], top=10)
 FILES = ["catalog.duckdb", "models", "models/weights"]
 
 
@@ -29,13 +33,20 @@ def warehouse(tmp_path):
     return Warehouse(tmp_path / "warehouse")
 
 
+def checksum(text):
+    return [len(text), zlib.crc32(text.encode())]
+
+
 def publish(warehouse, reason=None, source_age=timedelta(0), **keep):
     with writing(warehouse) as writer, writer.attempt(["ratings.csv"]) as attempt:
         built = writer.work_folder(attempt) / "run"
         (built / "models").mkdir(parents=True)
         (built / "models/weights").write_text(attempt.run_id)
         (built / "catalog.duckdb").write_text(attempt.run_id)
-        (built / "run.json").write_text(json.dumps({"run_id": attempt.run_id, "files": FILES}))
+        record = {"format_version": 2, "run_id": attempt.run_id, "started_at": attempt.started_at.isoformat()}
+        record |= {"held": reason, "settings": {"sources": []}, "figures": asdict(FIGURES)}
+        record |= {"files": FILES, "checksums": {"catalog.duckdb": checksum(attempt.run_id)}}
+        (built / "run.json").write_text(json.dumps(record))
         attempt.figures, attempt.newest_source_at = FIGURES, attempt.started_at - source_age
         writer.publish(attempt, built, reason)
         writer.prune(RetentionSettings(**keep))
@@ -97,6 +108,38 @@ def test_old_sources_raise_the_alarm(warehouse):
     assert not alarms(warehouse, timedelta(hours=31))
 
 
+def test_a_date_in_the_future_does_not_make_a_source_fresh(warehouse):
+    publish(warehouse, source_age=-timedelta(hours=30))
+    later = datetime.now(UTC) + timedelta(hours=37)
+    assert not alarms(warehouse, timedelta(hours=36))
+    assert "37.0 hours ago" in alerts(History(warehouse), timedelta(hours=36), later)[0]
+    assert "in the future" in alarms(warehouse, timedelta(hours=29))
+
+
+def raised_from(cause):
+    error = RecommenderError("It cannot be used.")
+    error.__context__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    ("error", "is_full"),
+    [
+        (RecommenderError("Line 3 is bad: a,'10 requested and 4 written',No space left on device"), False),
+        (ValueError("3 requested and 2 written"), False),
+        (FileNotFoundError(errno.ENOENT, "No such file", "File too large, requested and sent.csv"), False),
+        (raised_from(duckdb.ConversionException("Could not convert 'Disk quota exceeded'")), False),
+        (OSError("4096 requested and 12 written"), True),
+        (OSError(errno.EDQUOT, "Disk quota exceeded"), True),
+        (raised_from(duckdb.IOException('Could not write file "x": No space left on device')), True),
+    ],
+)
+def test_only_a_failed_write_is_called_a_full_disk(warehouse, error, is_full):
+    with pytest.raises((type(error), RecommenderError)), writing(warehouse) as writer, writer.attempt([]):
+        raise error
+    assert ("no space left on the disk" in alarms(warehouse)) == is_full
+
+
 def test_good_and_held_runs_are_counted_apart_and_figures_outlive_them(warehouse):
     keep = {"good": 2, "held": 1, "days": 0}
     good = [publish(warehouse, **keep) for _ in range(3)]
@@ -132,8 +175,13 @@ def test_only_what_the_pipeline_wrote_is_deleted(warehouse):
     assert {folder.name for folder in warehouse.runs()} == {"20200101-000000-abcd", new}
 
 
-def test_an_old_run_that_cannot_be_removed_stops_nothing(warehouse, caplog):
+def test_an_old_run_with_a_damaged_record_is_removed_all_the_same(warehouse):
     (warehouse.runs_folder / publish(warehouse) / "run.json").write_text("{")
+    assert {publish(warehouse, good=0, days=0)} == kept(warehouse)
+
+
+def test_an_old_run_that_cannot_be_removed_stops_nothing(warehouse, caplog):
+    (warehouse.runs_folder / publish(warehouse) / ".removing.json").mkdir()
     publish(warehouse, good=0, days=0)
     assert publish(warehouse, good=0, days=0) == warehouse.current().name
     assert "could not be removed" in caplog.text

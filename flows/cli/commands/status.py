@@ -1,6 +1,7 @@
 """`recommender status`"""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
 from ..output import FOR_PEOPLE, Output, note, print_rows
 
 COLUMNS = ("run_id", "current", "status", "kept", "n_ratings", "predictor", "test_rmse", "ranker")
+OF_RATINGS = ("predictor", "test_rmse")
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 RECENT = 15
 
@@ -19,7 +21,7 @@ RECENT = 15
 def status(*, max_age: str | None = None, output: Output = FOR_PEOPLE, warehouse: Path = DEFAULT_WAREHOUSE) -> int:
     """List the runs, and say which is current.
 
-    The exit status is 1 if the last attempt failed or was held back, or if the sources are too old.
+    The exit status is 1 if the last attempt failed or was held back, a file is damaged, or the sources are too old.
     --csv and --out give every attempt, with its start and the reason for a hold or failure.
 
     Parameters
@@ -33,18 +35,25 @@ def status(*, max_age: str | None = None, output: Output = FOR_PEOPLE, warehouse
     history = observed_history(Warehouse(warehouse))
     current, kept = history.current(), {folder.name for folder in history.warehouse.runs()}
 
-    def row(attempt: Attempt) -> tuple[object, ...]:
-        figures = (getattr(attempt.figures, name, None) for name in COLUMNS[4:])
+    def row(attempt: Attempt, columns: Sequence[str]) -> tuple[object, ...]:
+        figures = (getattr(attempt.figures, name, None) for name in columns[4:])
         flags = attempt is current, attempt.run_id in kept
         is_current, is_kept = flags if output.format else ("yes" if flag else "" for flag in flags)
         return attempt.run_id, is_current, attempt.status, is_kept, *figures
 
     if output.format:
-        rows = [(*row(attempt), attempt.started_at, attempt.reason) for attempt in history.attempts]
-        output.write_rows((*COLUMNS, "started_at", "reason"), rows)
+        rows = [
+            (*row(attempt, COLUMNS), attempt.started_at, attempt.reason, attempt.figures and attempt.figures.ndcg)
+            for attempt in history.attempts
+        ]
+        output.write_rows((*COLUMNS, "started_at", "reason", "ndcg"), rows)
     elif history.attempts:
         older = [attempt for attempt in history.attempts[:-RECENT] if attempt.run_id in kept]
-        print_rows(COLUMNS, map(row, older + history.attempts[-RECENT:]))
+        shown = older + history.attempts[-RECENT:]
+        has_ratings = any(attempt.figures and attempt.figures.predictor for attempt in shown)
+        columns = [name for name in (*COLUMNS, "ndcg") if has_ratings or name not in OF_RATINGS]
+        headings = ["n_events" if name == "n_ratings" and not has_ratings else name for name in columns]
+        print_rows(headings, [row(attempt, columns) for attempt in shown])
     problems = alerts(history, limit, datetime.now(UTC))
     for problem in problems:
         note(problem)

@@ -1,0 +1,91 @@
+"""What the gate needs to know of runs, read from their own tables, whichever release wrote them."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow.parquet as pq
+
+from recommender.sql import statement
+from recommender.warehouse.connection import Cursor, offline_connection
+from recommender.warehouse.damage import damaged_files
+from recommender.warehouse.layout import RUN_FILE
+from recommender.warehouse.tables import arrow_schema, table_path
+
+STRAY_SHARE = 0.005  # at either end, of ratings or of times: too few to say where the data begins or ends
+SAMPLE_ROWS = 1_000_000
+SAMPLE_USERS = 1_000
+_MEASURED = ("ratings", "events", "users", "items", "recommendations", "rmse_report", "ranking_report")
+
+
+class Kept(NamedTuple):
+    """The shares of an earlier run's users, items and user-item pairs that a later one still has."""
+
+    n_pairs: int
+    users: float
+    items: float
+    pairs: float
+    reversed_pairs: float
+
+    @property
+    def is_swapped(self) -> bool:
+        return self.reversed_pairs > max(self.pairs, 0.5)
+
+
+def can_be_measured(folder: Path) -> bool:
+    return not any(name == RUN_FILE or name.removesuffix(".parquet") in _MEASURED for name in damaged_files(folder))
+
+
+def measured(folder: Path) -> dict[str, Any]:
+    """The fields of `Figures` that a run's tables settle."""
+    with _tables(this=folder) as connection:
+        given = {"stray_share": STRAY_SHARE, "step": _n_rows(connection, "this_rows") // SAMPLE_ROWS + 1}
+        [figures] = connection.sql(statement("gate/figures"), params=given).to_arrow_table().to_pylist()
+    rankers = [
+        # Format 1 has one yardstick, and does not mark it.
+        {name: row[name] for name in ("model", "ndcg", "chosen", "n_users")}
+        | {"yardstick": row.get("yardstick", row["model"] == "popular")}
+        for row in _rows(folder, "ranking_report")
+    ]
+    remembered = arrow_schema("rmse_history").names
+    models = [{name: row[name] for name in row if name in remembered} for row in _rows(folder, "rmse_report")]
+    return {**figures, "models": models, "rankers": rankers}
+
+
+def kept_rows(old: Path, new: Path, since: float | None) -> Kept:
+    """What `new` has of the rows of `old`, leaving aside those from before `since`, in seconds since 1970."""
+    with _tables(old=old, new=new) as connection:
+        step = min(_n_rows(connection, "old_rows") // SAMPLE_ROWS, _n_rows(connection, "old_users") // SAMPLE_USERS) + 1
+        return Kept(*connection.execute(statement("gate/kept_rows"), {"since": since, "step": step}).fetchall()[0])
+
+
+def shared_ids(old: Path, new: Path) -> float:
+    """The share of ids that two runs have in common, in whichever roles it is highest."""
+    with _tables(old=old, new=new) as connection:
+        return float(connection.execute(statement("gate/shared_ids")).fetchall()[0][0])
+
+
+@contextmanager
+def _tables(**folders: Path) -> Iterator[Cursor]:
+    """Each run's tables as PREFIX_NAME, and its ratings and events together as PREFIX_rows."""
+    with offline_connection(local_files=True) as connection:
+        for prefix, folder in folders.items():
+            rows = [f"select user_id, item_id, rating, rated_at as occurred_at from {prefix}_ratings"]
+            names = [name for name in _MEASURED if table_path(folder, name).exists()]
+            if "events" in names:  # format 1 has none
+                rows.append(f"select user_id, item_id, null, occurred_at from {prefix}_events")
+            for name in names:
+                file = glob.escape(str(table_path(folder, name)))
+                connection.read_parquet(file, hive_partitioning=False).create_view(f"{prefix}_{name}")
+            connection.execute(f"create view {prefix}_rows as {' union all '.join(rows)}")
+        yield connection
+
+
+def _n_rows(connection: Cursor, table: str) -> int:
+    return int(connection.execute(f"select count(*) from {table}").fetchall()[0][0])
+
+
+def _rows(folder: Path, name: str) -> list[dict[str, Any]]:
+    return list(pq.ParquetFile(table_path(folder, name)).read().to_pylist())

@@ -20,6 +20,7 @@ COMMANDS = {
     "serve": "Run the pipeline on a schedule, with Prefect's server and UI.",
     "status": "List the runs, and say which is current.",
     "promote": "Make another run the current one.",
+    "export": "Put the published tables in a database, bucket or folder.",
     "sql": "Query the published run.",
     "predict": "Predict the ratings of a file of user-item pairs.",
     "recommend": "Show a user's list, or make one for a newcomer.",

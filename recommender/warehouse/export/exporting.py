@@ -2,9 +2,12 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
+
+import pyarrow as pa
 
 from recommender.errors import RecommenderError, unknown_name
 from recommender.sources.remote.retrying import retried
@@ -82,21 +85,28 @@ class Exports:
             self.record[name].erasing |= erasing
         self._save()
 
-    def deliver(self) -> list[str]:
+    def deliver(self, tell: Callable[[str], None] = log.info, names: Sequence[str] | None = None) -> list[str]:
         """Export to each destination that is due, whatever becomes of the others. Gives a message for each failure."""
         failures = []
         for name, remembered in self.record.items():
-            if not remembered.due:
+            if not remembered.due or (names is not None and name not in names):
                 continue
             try:
-                retried(lambda: self._export(name, remembered))  # noqa: B023  (called at once)
-            except (RecommenderError, OSError) as error:
+                tables = retried(partial(self._export, name, remembered))
+            except (RecommenderError, OSError, pa.ArrowException) as error:
                 remembered.problem = str(error)
+                self._save()
                 failures.append(failure_of(name, remembered))
-            self._save()
+            else:
+                self._save()
+                tell(f"Exported run {remembered.run_id} to {name}: {', '.join(tables)}.")
         return failures
 
-    def _export(self, name: str, remembered: Remembered) -> None:
+    def deliver_or_fail(self, tell: Callable[[str], None], names: Sequence[str] | None = None) -> None:
+        if failures := self.deliver(tell, names):
+            raise RecommenderError("\n".join(failures))
+
+    def _export(self, name: str, remembered: Remembered) -> list[str]:
         run_id, folder = checked_run_id(self.warehouse), self.warehouse.current()
         with _opened(self._typed.get(name, name)) as destination:
             # A table from an earlier export must not be left with an earlier run in it.
@@ -106,7 +116,7 @@ class Exports:
             self._save()
             destination.replace(Shipment(run_id, files, remembered.erasing))
         remembered.run_id, remembered.due, remembered.erasing, remembered.problem = run_id, False, False, None
-        log.info("Exported %s of run %s to %s.", ", ".join(files), run_id, name)
+        return list(files)
 
     def _file(self, folder: Path, table: str) -> Path:
         return table_path(self.warehouse.history_folder if table in HISTORY_TABLES else folder, table)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from recommender.errors import RecommenderError
-from recommender.sources.remote.urls import DATABASES, STANDARD_INPUT, Url, is_url
+from recommender.sources.remote.urls import DATABASES, STANDARD_INPUT, Url, as_typed, is_url
 
 
 class Request(NamedTuple):
@@ -56,19 +56,23 @@ def requests_for(
         [_request(source, query, "--query", "ratings") for source in sources],
         attributes(items, items_query, "items"),
         attributes(users, users_query, "users"),
-        Request(test),
-        list(map(Request, exclude)),
+        _plain(test),
+        list(map(_plain, exclude)),
     )
 
 
 def _request(argument: Any, query: str | None, option: str, table: str) -> Request:
     if not _is_database(argument):
-        return Request(argument)
+        return _plain(argument)
     if not (query and query.strip()):
         raise RecommenderError(
             f"{Url.parse(argument)} is a database. Say what to read from it, as in {option} 'select * from {table}'."
         )
-    return Request(argument, query)
+    return Request(as_typed(argument), query)
+
+
+def _plain(argument: Any) -> Request:
+    return Request(as_typed(argument))  # two web addresses may differ only in what is withheld
 
 
 def _is_database(argument: object) -> bool:

@@ -37,6 +37,7 @@ class Url:
     @classmethod
     def parse(cls, text: str) -> Self:
         """More forgiving than `urlsplit`, which takes part of a password with a raw / ? or # for the host."""
+        text = as_typed(text)
         match = _SCHEME.match(text)
         assert match, "not a URL"
         scheme, rest = _SYNONYMS.get(match[1].lower(), match[1].lower()), text[match.end() :]
@@ -86,6 +87,22 @@ class Url:
     def file(self) -> Path:
         """Where a SQLite database is."""
         return Path(self.path[1:]).expanduser()
+
+
+class Withheld(str):
+    """A URL's name, with the secret out of sight: whatever prints or stores it as text gets only the name."""
+
+    typed: str
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        name = cls(Url.parse(text))
+        name.typed = as_typed(text)
+        return name
+
+
+def as_typed(text: str) -> str:
+    return text.typed if isinstance(text, Withheld) else text
 
 
 def _split_login(scheme: str, rest: str) -> tuple[str, str]:

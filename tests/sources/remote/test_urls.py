@@ -1,4 +1,5 @@
-import os
+import copy
+import json
 import sys
 from urllib.parse import quote
 
@@ -9,8 +10,7 @@ from hypothesis import strategies as st
 from recommender.errors import RecommenderError
 from recommender.sources.remote.arguments import Request, requests_for
 from recommender.sources.remote.fetching import fetch
-from recommender.sources.remote.url_secrets import Secrets
-from recommender.sources.remote.urls import Url, without_secrets
+from recommender.sources.remote.urls import Url, Withheld, without_secrets
 
 
 @pytest.mark.parametrize(
@@ -52,15 +52,11 @@ def test_a_refusal_does_not_quote_the_secret(typed):
     assert "SECRET" not in str(refusal.value)
 
 
-def test_secrets_reach_another_process_only_through_the_environment(monkeypatch):
-    monkeypatch.setattr(os, "environ", {})
-    typed = ["https://host/export?id=1", "https://host/export?id=2", "postgresql://ann:SECRET@db/shop", "a.csv"]
-    secrets = Secrets()
-    names = secrets.withhold(typed)
-    assert names == ["https://host/export", "https://host/export#2", "postgresql://ann@db/shop", "a.csv"]
-    assert list(map(Secrets().restore, Secrets().withhold(names))) == names
-    secrets.pass_to_children()
-    assert list(map(Secrets().restore, Secrets().withhold(names))) == typed
+def test_web_addresses_that_differ_only_in_their_secret_are_two_sources():
+    typed = ["https://host/export?id=1", "https://host/export?id=2"]
+    names = list(map(Withheld.of, typed))
+    assert json.dumps(names) == repr(names).replace("'", '"') == '["https://host/export", "https://host/export"]'
+    assert [request.argument for request in requests_for(copy.deepcopy(names)).sources] == typed
 
 
 def test_attributes_come_from_the_sources_database_unless_another_is_named():

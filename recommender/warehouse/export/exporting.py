@@ -2,16 +2,19 @@
 
 import logging
 import os
+import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from recommender.errors import RecommenderError, unknown_name
 from recommender.sources.remote.retrying import retried
 from recommender.sources.remote.urls import BUCKETS, STANDARD_INPUT, WEB, Url, is_url
+from recommender.warehouse.damage import damage
 from recommender.warehouse.export.destination import Destination, Shipment
 from recommender.warehouse.export.files import open_bucket, open_folder
 from recommender.warehouse.export.postgresql import open_postgresql
@@ -20,7 +23,7 @@ from recommender.warehouse.export.sqlite import open_sqlite
 from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.record import checked_run_id
 from recommender.warehouse.schema import HISTORY_TABLES, TABLES
-from recommender.warehouse.tables import table_path
+from recommender.warehouse.tables import arrow_schema, table_path
 
 log = logging.getLogger("recommender")
 
@@ -108,18 +111,25 @@ class Exports:
 
     def _export(self, name: str, remembered: Remembered) -> list[str]:
         run_id, folder = checked_run_id(self.warehouse), self.warehouse.current()
-        with _opened(self._typed.get(name, name)) as destination:
+        if wrong := damage(folder):
+            raise RecommenderError(f"Run {run_id} is damaged: {wrong}.")
+        with _opened(self._typed.get(name, name)) as destination, tempfile.TemporaryDirectory() as scratch:
             # A table from an earlier export must not be left with an earlier run in it.
             earlier = [table for table in destination.our_tables(remembered.tables) if table in TABLES]
-            files = {table: self._file(folder, table) for table in (*remembered.tables, *sorted(earlier))}
+            files = {
+                table: self._file(folder, table, Path(scratch)) for table in (*remembered.tables, *sorted(earlier))
+            }
             remembered.touched = True
             self._save()
             destination.replace(Shipment(run_id, files, remembered.erasing))
         remembered.run_id, remembered.due, remembered.erasing, remembered.problem = run_id, False, False, None
         return list(files)
 
-    def _file(self, folder: Path, table: str) -> Path:
-        return table_path(self.warehouse.history_folder if table in HISTORY_TABLES else folder, table)
+    def _file(self, folder: Path, table: str, scratch: Path) -> Path:
+        file = table_path(self.warehouse.history_folder if table in HISTORY_TABLES else folder, table)
+        if not file.exists():  # the run is of an earlier format, which had no such table
+            pq.write_table(arrow_schema(table).empty_table(), file := table_path(scratch, table))
+        return file
 
     def _is_the_warehouses(self, folder: Path) -> bool:
         own = (self.warehouse.runs_folder, self.warehouse.history_folder, self.warehouse.work_folder)

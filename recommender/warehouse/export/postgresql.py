@@ -17,6 +17,7 @@ from recommender.sources.remote.urls import Url
 from recommender.warehouse.export.destination import MARK, RUN_TABLE, Shipment, lookup_column, not_ours, quoted
 
 _LONGEST_NAME = 63  # bytes
+_SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 _TYPES = {
     pa.bool_(): "boolean",
     pa.int32(): "integer",
@@ -63,7 +64,7 @@ class _PostgreSQL:
     def replace(self, shipment: Shipment) -> None:
         for name, given, batches in shipment.tables():
             table = f"{quoted(self.schema)}.{quoted(name)}"
-            schema = pa.schema([(_shortened(field.name), _storable(field.type)) for field in given])
+            schema = pa.schema([(_column_name(field.name), _storable(field.type)) for field in given])
             present = dict(self._rows(_COLUMNS, table))
             if present:
                 schema = pa.schema([self._fitted(table, field, present.get(field.name)) for field in schema])
@@ -92,8 +93,8 @@ class _PostgreSQL:
         return list(self.cursor.fetchall())
 
 
-def _shortened(name: str) -> str:
-    return name.encode()[:_LONGEST_NAME].decode(errors="ignore")
+def _column_name(name: str) -> str:
+    return f"{name}_" if name in _SYSTEM_COLUMNS else name.encode()[:_LONGEST_NAME].decode(errors="ignore")
 
 
 def _storable(kind: pa.DataType) -> pa.DataType:

@@ -59,7 +59,8 @@ def publish(warehouse, run_id, **attributes):
     """A run whose every row has the run's name for its item."""
     folder = warehouse.runs_folder / run_id
     folder.mkdir(parents=True)
-    (folder / "run.json").write_text(json.dumps({"format_version": 1, "run_id": run_id}))
+    record = {"format_version": 1, "run_id": run_id, "files": ["items.parquet"]}
+    (folder / "run.json").write_text(json.dumps(record | dict.fromkeys(["started_at", "held", "settings", "figures"])))
     for name in (*DEFAULT_TABLES, "ratings"):
         more = {column: [value] * 500 for column, value in attributes.items() if name == "items"}
         pq.write_table(pa.table({"item_id": [run_id] * 500, **more}), folder / f"{name}.parquet")
@@ -175,7 +176,7 @@ def test_grants_and_views_survive_and_an_open_transaction_keeps_its_run(warehous
 @places("database", "sqlite")
 def test_attributes_may_come_go_and_change_their_type(warehouse, place):
     hostile, long = 'a"; drop table items; --', "é" * 40
-    publish(warehouse, NEW, price=1.5, size="L", gone="x", **{long: "x"})
+    publish(warehouse, NEW, price=1.5, size="L", gone="x", xmin=0.0, **{long: "x"})
     export(warehouse, place.url)
     place.sql("create view shown as select item_id, size, gone from items")
     publish(warehouse, NEWER, price="ask", size=42.0, genres=["a\0", 'b"'], **{hostile: "it's", long: "y"})
@@ -235,6 +236,14 @@ def test_a_connection_that_is_lost_between_two_tables_is_retried(warehouse, data
     assert export(warehouse, url) == []
     assert database.rows("select last_value from tries") == [(2,)]
     assert database.rows("select item_id, count(*) from shop.recommendations group by 1") == [(NEW, 500)]
+
+
+def test_a_damaged_run_is_not_exported_and_a_table_that_an_old_run_lacks_is_empty(warehouse, tmp_path):
+    assert export(warehouse, str(tmp_path / "out"), tables=["items", "users"]) == []
+    assert len(pq.read_table(tmp_path / "out/users.parquet")) == 0
+    (warehouse.current() / "items.parquet").write_bytes(b"PAR1")
+    assert "is damaged" in export(warehouse)[0]
+    assert len(pq.read_table(tmp_path / "out/items.parquet")) == 500
 
 
 def test_a_slip_is_forgotten_once_it_is_corrected_and_others_when_they_are_given_up(warehouse, tmp_path):

@@ -139,7 +139,7 @@ def top_n(bench: Bench) -> Outcome:
         fitted.lists(users[:100], 10)
         seconds, lists = fastest(lambda: fitted.lists(users, 10))
         ours = Measured(seconds, float(lists.scores.mean(dtype=float)))
-        return ours, bench.peer("implicit", "top_n", fitted.ratings, fitted.terms(), 10)
+        return ours, bench.peer("implicit", "top_n", fitted.ratings, fitted.ranker.terms(), 10)
 
 
 def ingest(bench: Bench) -> Outcome:

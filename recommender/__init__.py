@@ -1,4 +1,4 @@
-"""Rating files in; accuracy reports, predicted ratings and top-N lists out.
+"""Ratings or events in; accuracy reports, predicted ratings and top-N lists out.
 
 Names load on first use, so that a quick command pays for no import that it does not need.
 """
@@ -9,6 +9,9 @@ from typing import Any
 from recommender.models.registry import MODELS as _MODELS
 
 _EXPORTS = {
+    "Events": "dataset.events.Events",
+    "Model": "models.base.Model",
+    "Predictor": "models.base.Predictor",
     "Ratings": "dataset.ratings.Ratings",
     "RecommenderError": "errors.RecommenderError",
     "folds": "dataset.splitting.folds",
@@ -16,6 +19,7 @@ _EXPORTS = {
     "load": "api.estimator.load",
     "open": "answers.published.open_warehouse",
     "read_ratings": "sources.ratings.read_ratings",
+    "run": "pipeline.plain.run",
     "similarity_matrix": "api.similarities.similarity_matrix",
     "split": "dataset.splitting.split",
 }

@@ -8,7 +8,7 @@ from benchmarks.peers.matrices import user_item_matrix
 from benchmarks.timing import Measured, fastest
 from recommender.dataset.ratings import Ratings
 from recommender.kernels.threads import thread_count
-from recommender.models.additive import Terms
+from recommender.models.terms import Terms
 
 
 def top_n(ratings: Ratings, terms: Terms, n: int) -> Measured:

@@ -27,11 +27,15 @@ class RunOptions:
     test: str | None = None
     "Ratings to test on, in place of a split. No model learns from them."
     models: str | None = None
-    "The models to compare, such as als,item_knn."
+    "The models to compare, such as als,item_knn, or your own as package.module:Class."
     split: str | None = None
-    "latest, random, time, users or kfold. By default latest, or random where there are no times."
+    "time, latest, random, users or kfold. By default time if enough users come back, else latest or random."
     test_size: float | None = None
-    "The share of the ratings to test on. By default 0.2."
+    "The share of the rows to test on. By default 0.2, or 0.1 where the run chooses one cut-off."
+    weights: str | None = None
+    "How much each kind of event counts, such as view=1,purchase=5; 0 drops it. By default rarer kinds count more."
+    repeats: Annotated[bool | None, Parameter(negative="--no-repeats")] = None
+    "Whether a list may hold what the user already has. By default only for events, if users come back to items."
     top: int | None = None
     "The length of each user's list. By default 10."
     seed: int | None = None

@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import pyarrow.parquet as pq
 
@@ -38,19 +39,30 @@ def shown(path: Path) -> str:
 
 
 def _show_leaderboard(folder: Path) -> None:
+    """Two short tables, best first: predictions, and lists."""
     predictors, rankers = (
-        {row["model"]: row for row in pq.ParquetFile(table_path(folder, name)).read().to_pylist()}
-        for name in ("rmse_report", "ranking_report")
+        pq.ParquetFile(table_path(folder, name)).read().to_pylist() for name in ("rmse_report", "ranking_report")
     )
-    rows = []
-    for model in predictors | rankers:
-        errors, lists = predictors.get(model, {}), rankers.get(model, {})
-        roles = [role for role, row in (("predictor", errors), ("ranker", lists)) if row.get("chosen")]
-        gain = errors.get("improvement_pct")
-        figures = errors.get("test_rmse"), errors.get("test_mae"), None if gain is None else f"{gain:z8.1f}%"
-        rows.append((model, *figures, lists.get("ndcg"), ", ".join(roles)))
-    rows.sort(key=lambda row: (row[1] is None, row[1] or 0, -(row[4] or 0)))
-    if any(row[1] is not None for row in rows):
-        say()
-        print_rows(("model", "test RMSE", "test MAE", "over mean", "NDCG", "chosen"), rows)
+    errors = [
+        (row["model"], row["test_rmse"], row["test_mae"], f"{row['improvement_pct']:z8.1f}%", _role(row))
+        for row in predictors
+        if row["test_rmse"] is not None
+    ]
+    unchosen_predictors = {row["model"] for row in predictors} - {row["model"] for row in rankers if row["chosen"]}
+    lists = [
+        (row["model"], row["ndcg"], f"{row['coverage']:6.1%}", _role(row))
+        for row in rankers
+        if row["ndcg"] is not None and row["model"] not in unchosen_predictors
+    ]
+    for columns, rows in (
+        (("predictions", "test RMSE", "test MAE", "over mean", "role"), errors),
+        (("lists", "NDCG", "reach", "role"), lists),
+    ):
+        if rows:
+            say()
+            print_rows(columns, rows)
     say()
+
+
+def _role(row: dict[str, Any]) -> str:
+    return "chosen" if row["chosen"] else "yardstick" if row.get("yardstick") else ""

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.answers.titles import with_item_ids, with_whole_numbers
-from recommender.dataset.ratings import Ratings
+from recommender.dataset.events import Events
 from recommender.errors import RecommenderError
 from recommender.warehouse.connection import Cursor, offline_connection
 from recommender.warehouse.listings import item_table
@@ -20,12 +20,13 @@ class Allowed(NamedTuple):
     n_unlisted: int  # rated items that are missing from --items
 
 
-def allowed_items(ratings: Ratings, where: str | None = None, excluded_items: pa.Array | None = None) -> Allowed:
+def allowed_items(events: Events, where: str | None = None, excluded_items: pa.Array | None = None) -> Allowed:
     """The items that a run may list: those in --items if it was given, that meet `where` and are not excluded."""
-    if ratings.item_attributes is None and not where and not excluded_items:
+    has_catalogue = events.item_attributes is not None and events.items_listed
+    if not has_catalogue and not where and not excluded_items:
         return Allowed(None, 0)
-    items = item_table(ratings)
-    listed = items["item_id"] if ratings.item_attributes is None else items["item_id"].filter(items["listed"])
+    items = item_table(events)
+    listed = items["item_id"].filter(items["listed"]) if has_catalogue else items["item_id"]
     if not len(listed):
         raise RecommenderError("--items lists no item, so there is nothing to recommend.")
     ids = narrowed(listed.combine_chunks(), items, where, excluded_items)
@@ -45,11 +46,11 @@ def narrowed(ids: pa.Array, items: pa.Table, where: str | None, excluded_items: 
     return ids
 
 
-def excluded_pairs(ratings: Ratings, pairs: pa.Table) -> pa.Table:
-    """`pairs` in the ids of `ratings`. Their items may be given by title."""
+def excluded_pairs(events: Events, pairs: pa.Table) -> pa.Table:
+    """`pairs` in the ids of `events`. Their items may be given by title."""
     if not len(pairs):
         return pairs
-    return _by_id(item_table(ratings), with_whole_numbers(pairs, "user_id", ratings.users.text))
+    return _by_id(item_table(events), with_whole_numbers(pairs, "user_id", events.users.text))
 
 
 def _by_id(items: pa.Table, rows: pa.Table) -> pa.Table:

@@ -68,17 +68,19 @@ def _for_newcomers(run: OpenRun, rows: "pa.Table", scale: tuple[float, float] | 
     """A list for each user in `rows`, from those ratings alone. `scale` is theirs, if it is not the run's."""
     import pyarrow as pa
 
-    from recommender.dataset.ratings import Ratings
+    from recommender.dataset.events import Events
 
     cursor = run.cursor()
     rows = with_item_ids(cursor, rows, "Left out", skip_unclear=True)
     if not len(rows):
-        raise RecommenderError("None of these ratings is of an item that the run knows, by id or by title.")
-    folded = run.recommender.fold_in(Ratings.from_rows(_on_scale(rows, scale, run.recommender.ratings.scale)))
-    users, terms = folded.ratings.users.text, folded.terms()
+        raise RecommenderError("None of these items is one that the run knows, by id or by title.")
+    if run.recommender.predictor and "rating" in rows.column_names and rows["rating"].null_count < len(rows):
+        rows = _on_scale(rows, scale, run.recommender.ratings.scale)
+    folded = run.recommender.fold_in(Events.from_rows(rows))
+    users, terms = folded.events.users.text, folded.predictor and folded.predictor.terms()
     _list_from_model(cursor, folded, users.to_pylist(), request)
     biases = terms.user_bias if terms else pa.nulls(len(users), pa.float64())
-    cursor.register("folded", folded.ratings.to_table())
+    cursor.register("folded", (folded.ratings if folded.predictor else folded.events.pairs.emptied()).to_table())
     cursor.register("biases", pa.table({"user_id": users, "bias": biases}))
     cursor.execute(statement("questions/newcomer_raters"))
     return _with_reasons(cursor)
@@ -86,7 +88,7 @@ def _for_newcomers(run: OpenRun, rows: "pa.Table", scale: tuple[float, float] | 
 
 def _list_from_sql(cursor: Cursor, user_id: str, is_known: bool, n: int) -> bool:
     cursor.execute("create temp table listed as from recommend($1, n := $2)", [user_id, n])
-    lacking = "select 1 from listed where predicted is null or ($1 and note is not null)"
+    lacking = "select 1 from listed where (predicted is null and has_predictor()) or ($1 and note is not null)"
     if cursor.execute(lacking, [is_known]).fetchall():
         cursor.execute("drop table listed")
         return False
@@ -97,6 +99,7 @@ def _list_from_model(cursor: Cursor, recommender: "Recommender", user_ids: list[
     import pyarrow as pa
 
     from recommender.answers.filters import excluded_pairs, narrowed
+    from recommender.lists.recommender import Rules
 
     items = cursor.table("items").to_arrow_table()
     pairs = cursor.sql("from excluded_pairs where user_id in (select unnest($1))", params=[user_ids]).to_arrow_table()
@@ -108,31 +111,35 @@ def _list_from_model(cursor: Cursor, recommender: "Recommender", user_ids: list[
         if len(exclusions.users):
             raise RecommenderError("A file of users is dropped at ingest: give it to `recommender run --exclude`.")
         named = pa.concat_arrays([named, exclusions.items.cast(pa.string())])
-        added = excluded_pairs(recommender.ratings, exclusions.pairs)
+        added = excluded_pairs(recommender.events, exclusions.pairs)
         pairs = pa.concat_tables([pairs, added.cast(pairs.schema)])
     recommendable = items["item_id"].filter(items["recommendable"]).combine_chunks()
     allowed = narrowed(recommendable, items, request.where, named)
-    cursor.register("listed", recommender.recommend(user_ids, request.n, allowed_items=allowed, excluded_pairs=pairs))
+    cursor.register("listed", recommender.recommend(user_ids, request.n, Rules(allowed, pairs)))
 
 
 def _with_reasons(cursor: Cursor) -> Answer:
     cursor.execute(f"create temp table answer as {statement('questions/list_with_reasons')}")
     if not len(rows := cursor.table("answer")):
-        log.warning("No item is left to recommend: each is rated already, or filtered out.")
+        log.warning("No item is left to recommend: the user has each one already, or filtered out.")
     return Answer(rows, cursor)
 
 
 def _on_scale(rows: "pa.Table", theirs: tuple[float, float] | None, ours: tuple[float, float]) -> "pa.Table":
+    import numpy as np
+    import pyarrow as pa
+
     values = rows["rating"].to_numpy()
     low, high = theirs or ours
+    lowest, highest = np.nanmin(values), np.nanmax(values)
     slack = _SCALE_SLACK * (high - low)
-    if not low - slack <= values.min() <= values.max() <= high + slack:
+    if not low - slack <= lowest <= highest <= high + slack:
         raise RecommenderError(
-            f"These ratings run from {values.min():g} to {values.max():g}, off the scale {low:g} to {high:g}. "
+            f"These ratings run from {lowest:g} to {highest:g}, off the scale {low:g} to {high:g}. "
             "Give their own scale with --scale LOW HIGH and they are mapped onto the run's, "
             "or name a value that means 'not rated' with --missing."
         )
     if theirs is None:
         return rows
     mapped = ours[0] + (values - low) * (ours[1] - ours[0]) / (high - low)
-    return rows.set_column(rows.column_names.index("rating"), "rating", [mapped])
+    return rows.set_column(rows.column_names.index("rating"), "rating", pa.array(mapped, from_pandas=True))

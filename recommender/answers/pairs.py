@@ -31,9 +31,18 @@ def find_user(cursor: Cursor, user: str | float, if_unknown: str) -> tuple[str, 
     return user_id, is_known
 
 
+def _predicting(run: OpenRun) -> Cursor:
+    cursor = run.cursor()
+    if not cursor.execute("select has_predictor()").fetchall()[0][0]:
+        raise RecommenderError(
+            "This run learned from events with no ratings, so it predicts none. Try `recommend` or `similar`."
+        )
+    return cursor
+
+
 def predict_pairs(run: OpenRun, pairs: "pa.Table") -> Answer:
     """user_id, item_id, predicted, low, high and cold for each of `pairs`, in their order."""
-    cursor = run.cursor()
+    cursor = _predicting(run)
     pairs = with_item_ids(cursor, pairs, "Predicted as new")
     pairs = with_whole_numbers(pairs, "user_id", run.recommender.ratings.users.text)
     return Answer(cursor.from_arrow(run.recommender.predict(pairs["user_id"], pairs["item_id"])), cursor)
@@ -41,7 +50,7 @@ def predict_pairs(run: OpenRun, pairs: "pa.Table") -> Answer:
 
 def predict_pair(run: OpenRun, user: str | float, item: str | float) -> Answer:
     """The same for one pair."""
-    cursor = run.cursor()
+    cursor = _predicting(run)
     (user_id, _), item_id = find_user(cursor, user, _NOT_PERSONAL), find_item(cursor, item, may_be_new=True)
     return Answer(estimate(run, cursor, user_id, item_id), cursor)
 
@@ -56,7 +65,7 @@ def estimate(run: OpenRun, cursor: Cursor, user_id: str, item_id: str) -> duckdb
 def explanation(run: OpenRun, user: str | float, item_id: str, n: int) -> Answer:
     """The rows of the macro `explain_prediction`, with the model's own taste term where SQL has none."""
     check_length(n)
-    cursor = run.cursor()
+    cursor = _predicting(run)
     user_id, _ = find_user(cursor, user, _NOT_PERSONAL)
     cursor.execute("create temp table terms as from explain_prediction($1, $2, n := $3)", [user_id, item_id, n])
     if cursor.execute("select 1 from terms where note is not null").fetchall():
@@ -73,8 +82,8 @@ def neighbors(run: OpenRun, item_id: str, n: int) -> Answer:
     cursor = run.cursor()
     if not cursor.execute("select 1 from similar_items limit 1").fetchall():
         raise RecommenderError(
-            "This run has no similar items: it takes item_knn or a model with factors in --models, "
-            "and items that were rated by the same users."
+            "This run has no similar items: it takes the default models, item_knn or a model with factors, "
+            "and items that the same users took."
         )
     rows = cursor.sql("from similar_to($1, n := $2)", params=[item_id, n])
     if len(rows) < n:

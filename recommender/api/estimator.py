@@ -1,7 +1,7 @@
 """Models as a Python user meets them: `ALS(factors=64).fit(train)`, with DataFrames in the user's own ids."""
 
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
@@ -13,19 +13,21 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import Field
 
+from recommender.dataset.events import Events
 from recommender.dataset.ratings import Ratings
 from recommender.errors import RecommenderError, unknown_name
-from recommender.evaluation.metrics import prediction_errors, rmse
-from recommender.evaluation.trainer import Recipe, Trainer
+from recommender.evaluation.meaning import has_one_rating_value, interpreted
+from recommender.evaluation.metrics import list_quality, prediction_errors, rmse
+from recommender.evaluation.options import Meaning
+from recommender.evaluation.recipe import Recipe
+from recommender.evaluation.trainer import Trainer
 from recommender.evaluation.tuning import grid
-from recommender.lists.recommender import Recommender
+from recommender.lists.recommender import Recommender, Rules
 from recommender.lists.similar import neighbor_table
-from recommender.models.additive import AdditiveModel
-from recommender.models.base import Model, Predictor
-from recommender.models.intervals import calibrated_edges
-from recommender.models.registry import MODELS, model_class
+from recommender.models.base import Model
+from recommender.models.registry import MODELS, class_address, model_class
 from recommender.models.saving import with_parts
-from recommender.settings import ModelSettings, checked
+from recommender.settings import checked
 from recommender.sources.frames import as_ids, cell_text
 from recommender.sources.options import ReadOptions
 
@@ -33,9 +35,8 @@ File = str | Path
 OneOrMany = Iterable[Any] | str | float
 
 
-class _FitOptions(ModelSettings):
+class _FitOptions(Meaning):
     seed: int = Field(ge=0, lt=2**32)
-    liked: float | None
 
 
 class Estimator:
@@ -61,12 +62,23 @@ class Estimator:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._given.items())})"
 
-    def fit(self, ratings: Ratings | pd.DataFrame, *, seed: int = 0, liked: float | None = None) -> Self:
-        """Learn from `ratings`. `liked` is the lowest rating that counts as liked: by default, the median."""
-        options = checked(_FitOptions, {"seed": seed, "liked": liked})
-        recipe = Recipe(self._grids, options.seed, options.liked)
-        recipe.waves([self.name])  # refuses a model that is built from itself
-        trainer = Trainer(Ratings.of(ratings), recipe)
+    def fit(
+        self,
+        data: Events | pd.DataFrame,
+        *,
+        seed: int = 0,
+        liked: float | None = None,
+        weights: Mapping[str, float] | None = None,
+        repeats: bool | None = None,
+    ) -> Self:
+        """Learn from ratings or events. `liked`, `weights` and `repeats` are as in a run's settings."""
+        options = checked(_FitOptions, {"seed": seed, "liked": liked, "weights": weights or {}, "repeats": repeats})
+        events, recipe = Events.of(data), Recipe(self._grids, options.seed)
+        if has_one_rating_value(events) and not recipe.kind(self.name).needs_ratings:
+            events = events.without_ratings()
+        events = interpreted(events, options)
+        recipe.waves([self.name], events.shape)  # refuses a model that is built from itself
+        trainer = Trainer(events, recipe)
         trainer.fit(self.name)
         self._trainer, self._fitted = trainer, None
         return self
@@ -79,43 +91,52 @@ class Estimator:
     @property
     def trials(self) -> pd.DataFrame:
         """Each combination of settings that was tried on validation, and how it did."""
-        trials = self._trainer.trials(self.name) if self._trainer else []
+        trials = self._trainer.record(self.name).trials if self._trainer else []
         return pd.DataFrame([{**trial.settings, trial.metric: trial.value, "chosen": trial.chosen} for trial in trials])
 
     def predict(
-        self, pairs: Ratings | pd.DataFrame | File | Sequence[tuple[Any, Any]], *, intervals: bool = False
+        self, pairs: Events | pd.DataFrame | File | Sequence[tuple[Any, Any]], *, intervals: bool = False
     ) -> pd.DataFrame:
         """user_id, item_id, predicted and cold for each pair, in order; for Ratings, the rating too.
 
         `intervals` adds low and high. A model without a posterior is fitted once more, on validation, to set them.
         """
         recommender = self._predicting(intervals)
-        if not isinstance(pairs, Ratings | pd.DataFrame | str | Path):
+        if not isinstance(pairs, Events | pd.DataFrame | str | Path):
             pairs = pd.DataFrame(list(pairs), columns=["user_id", "item_id"])
-        if not isinstance(pairs, Ratings):
+        if not isinstance(pairs, Events):
             from recommender.sources.pairs import read_pairs  # the readers load DuckDB
 
             asked = read_pairs(pairs, ReadOptions())
             return _frame(recommender.predict(asked["user_id"], asked["item_id"], intervals))
+        pairs = Ratings.of(pairs)
         columns = pairs.to_table().select(["user_id", "item_id", "rating"])
         estimates = recommender.estimates(*pairs.indices_in(recommender.ratings), intervals)
         return _frame(pa.table(dict(zip(columns.column_names, columns.columns, strict=True)) | estimates))
 
-    def rmse(self, ratings: Ratings | pd.DataFrame) -> float:
+    def rmse(self, ratings: Events | pd.DataFrame) -> float:
         """The root mean squared error of the predictions of `ratings`."""
         if not len(ratings := Ratings.of(ratings)):
             raise RecommenderError("There are no ratings to measure the error on.")
         return rmse(prediction_errors(self._predicting(False), ratings))
 
+    def ndcg(self, test: Events | pd.DataFrame) -> float:
+        """NDCG@10 of the known users' lists against what they liked in `test`, as a run measures it."""
+        recommender, seed = self._recommender, self._trainer.recipe.seed if self._trainer else 0
+        scores = list_quality(recommender, Events.of(test).judged_like(self._model.train_events), seed).ndcg
+        if not len(scores):
+            raise RecommenderError("No user whom the model knows has a liked item in this test set.")
+        return float(scores.mean())
+
     def recommend(self, users: OneOrMany | None = None, n: int = 10, *, among: OneOrMany | None = None) -> pd.DataFrame:
-        """The best `n` unrated items (of those in `among`) for each user, or for all.
+        """The best `n` items (of those in `among`) for each user, or for all.
 
         The columns are user_id, rank, item_id, score, predicted (from a predictor) and cold.
         """
         recommender = self._recommender
-        asked = recommender.ratings.users.text if users is None else _ids(users)
-        lists = recommender.recommend(asked, n, allowed_items=None if among is None else _ids(among), intervals=False)
-        return _frame(lists if isinstance(self._model, Predictor) else lists.drop_columns("predicted"))
+        asked = recommender.events.users.text if users is None else _ids(users)
+        lists = recommender.recommend(asked, n, Rules(None if among is None else _ids(among)), intervals=False)
+        return _frame(lists if self._model.predicts else lists.drop_columns("predicted"))
 
     def similar_items(self, n: int = 10) -> pd.DataFrame:
         """item_id, rank, neighbor_id, similarity and n_common: by the model's own similarity, else by its factors."""
@@ -125,10 +146,10 @@ class Estimator:
         """The same for users."""
         return self._similar("users", n)
 
-    def fold_in(self, ratings: Ratings | pd.DataFrame) -> Self:
+    def fold_in(self, ratings: Events | pd.DataFrame) -> Self:
         """A model of the users in `ratings`, and only those, without a refit. This one is unchanged."""
         folded = copy(self)
-        folded._fitted = self._recommender.fold_in(Ratings.of(ratings))
+        folded._fitted = self._recommender.fold_in(Events.of(ratings))
         return folded
 
     def terms(self, side: str) -> pd.DataFrame:
@@ -136,15 +157,15 @@ class Estimator:
         model = self._model
         if side not in ("users", "items"):
             raise unknown_name("side", side, ("users", "items"))
-        if not isinstance(model, AdditiveModel):
+        if (vectors := model.vectors(side)) is None:
             raise RecommenderError(f"The model {self.name} has no biases or factors.")
-        ids, bias, factors = model.side(side)
+        ids, bias, factors = vectors
         columns = {f"factor_{number + 1}": column for number, column in enumerate(factors.T)}
         return _frame(pa.table({f"{side[:-1]}_id": ids.text, "bias": bias, **columns}))
 
     def save(self, folder: File) -> None:
-        """Write the fitted model as plain arrays, with its ratings and intervals. `recommender.load` reads it."""
-        fitted = self._predicting(intervals=True) if isinstance(self._model, Predictor) else self._recommender
+        """Write the fitted model as plain arrays, with its events and intervals. `recommender.load` reads it."""
+        fitted = self._predicting(intervals=True) if self._model.predicts else self._recommender
         fitted.save(Path(folder))
 
     @property
@@ -160,16 +181,8 @@ class Estimator:
         return self._fitted
 
     def _predicting(self, intervals: bool) -> Recommender:
-        model = self._model
-        if not isinstance(model, Predictor):
-            raise RecommenderError(f"The model {self.name} only ranks: call recommend, or use one such as Bayes.")
-        uncalibrated = intervals and self._recommender.edges is None and model.deviations() is None
-        if uncalibrated and self._trainer and self._trainer.validation:
-            inner, held_out = self._trainer.validation
-            trial = inner.recommender(inner.fit(self.name))
-            pairs = held_out.indices_in(inner.train)
-            edges = calibrated_edges(held_out.values - trial.unclipped(*pairs), trial.intervals.widths(*pairs))
-            self._fitted = replace(self._recommender, edges=edges)
+        if self._recommender.predicting and intervals and self._recommender.edges is None and self._trainer:
+            self._fitted = replace(self._recommender, edges=self._trainer.edges(self.name))
         return self._recommender
 
     def _similar(self, side: str, n: int) -> pd.DataFrame:
@@ -197,7 +210,7 @@ def load(folder: File) -> Estimator:
     fitted = Recommender.load(Path(folder))
     parts = with_parts(*fitted.ranker.parts.values()).items()
     changed = {name: given for name, part in parts if (given := part.settings.model_dump(exclude_defaults=True))}
-    estimator = estimator_class(fitted.ranker.name)(**dict(fitted.ranker.settings), **changed)
+    estimator = estimator_class(class_address(type(fitted.ranker)))(**dict(fitted.ranker.settings), **changed)
     estimator._fitted = fitted
     return estimator
 

@@ -1,6 +1,6 @@
 """The whole table of similarities, for data small enough to check by hand."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,6 @@ def similarity_matrix(
             f"There are {len(ids):,} {side}; the limit for a whole table is {MOST_ROWS:,}. Call similar_{side} instead."
         )
     model = estimator_class(f"{side[:-1]}_knn")(similarity=similarity, **settings).fit(ratings)._model
-    assert isinstance(model, Neighborhood)
-    matrix = model.comparison().matrix()
+    matrix = cast(Neighborhood[Any], model).comparison().matrix()
     np.fill_diagonal(matrix, 1)
     return pd.DataFrame(matrix, ids.text.to_pylist(), ids.text.to_pylist(), copy=False)

@@ -289,7 +289,7 @@ class Events:
             declared_liked=liked,
             declared_weights=other.kind_weights,
             declared_repeats=other.repeats,
-            declared_indifference=other.indifference,
+            declared_indifference=other.indifference or None,
         )
 
     def on_items_of(self, other: "Events") -> Self:

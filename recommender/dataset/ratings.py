@@ -91,6 +91,10 @@ class Ratings(Events):
         pieces = (self.values[start : start + _PIECE] - self.mean for start in range(0, len(self), _PIECE))
         return float(np.sqrt(sum(np.square(piece).sum() for piece in pieces) / len(self)))
 
+    def emptied(self) -> "Ratings":
+        """The same users and items, with no rating."""
+        return self._rows(np.zeros(len(self), np.bool_))
+
     def to_table(self, start: int = 0, stop: int | None = None) -> pa.Table:
         """user_id, item_id, rating and rated_at, of all ratings or of a range of them."""
         span = slice(start, stop)

@@ -51,6 +51,8 @@ def sorted_columns(
         columns[name] = gather(columns[name], order)
     if "rating" in filled or ("rating" in rows.column_names and not len(rows)):
         values = joined(rows["rating"].chunks, lambda chunk: chunk.to_numpy(zero_copy_only=False), np.float64)
+        if np.count_nonzero(np.isnan(values)) > rows["rating"].null_count:
+            raise RecommenderError("Every rating must be a finite number.")
         columns["values"] = gather(values, order)
     return columns | {"users": users, "items": items, "kind_names": tuple(kind_names)}
 

@@ -1,19 +1,19 @@
-"""What one model did on the test ratings."""
+"""What one model did on the test."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from recommender.dataset.arrays_on_disk import load_arrays, save_arrays
+from recommender.dataset.ratings import Ratings
 from recommender.dataset.splitting import Split
 from recommender.evaluation.metrics import list_quality, rmse
 from recommender.evaluation.trainer import Trainer
 from recommender.kernels.arrays import Floats
-from recommender.lists.recommender import Recommender
-from recommender.models.base import Predictor
-from recommender.models.intervals import calibrated_edges
+from recommender.lists.recommender import Recommender, Rules
 
 MOST_TRAIN_PREDICTIONS = 1_000_000
 _NOTHING = np.empty(0)
@@ -39,21 +39,23 @@ class Assessment(NamedTuple):
         return cls(**load_arrays(folder))
 
 
-def assess(name: str, trainers: Sequence[Trainer], splits: Sequence[Split]) -> Assessment:
+def assess(name: str, trainers: Sequence[Trainer], splits: Sequence[Split], rules: Rules) -> Assessment:
     """`trainers` go with `splits`, or there is one trainer and no split."""
     fitted = [trainer.recommender(trainer.fit(name)) for trainer in trainers]
-    tested = [
-        one if split.known is None else one.fold_in(split.known) for one, split in zip(fitted, splits, strict=False)
-    ]
     assessment = Assessment()
-    if splits:
-        lists = list_quality(tested[0], splits[0].test, trainers[0].liked, trainers[0].recipe.seed)
-        assessment = Assessment(**lists._replace(coverage=np.array([lists.coverage]))._asdict())  # type: ignore[arg-type]
-    if isinstance(fitted[0].ranker, Predictor):
-        assessment = assessment._replace(train_rmse=np.array([_train_rmse(one) for one in fitted]))
-        if splits:
-            assessment = _with_predictions(assessment, tested, splits)
-    return assessment
+    if fitted[0].predictor:
+        edges = trainers[0].edges(name) if splits else None
+        fitted = [replace(one, edges=edges) for one in fitted]
+        assessment = Assessment(np.array([_train_rmse(one) for one in fitted]), edges=np.array(edges or ()))
+    if not splits:
+        return assessment
+    tested = [
+        one if split.known is None else one.fold_in(split.known) for one, split in zip(fitted, splits, strict=True)
+    ]
+    ndcg, recall, precision, coverage = list_quality(tested[0], splits[0].test, trainers[0].recipe.seed, rules)
+    assessment = assessment._replace(ndcg=ndcg, recall=recall, precision=precision, coverage=np.array([coverage]))
+    rated = [(one, split.test.ratings) for one, split in zip(tested, splits, strict=True) if split.test.ratings]
+    return _with_predictions(assessment, rated) if fitted[0].predictor and rated else assessment
 
 
 def _train_rmse(recommender: Recommender) -> float:
@@ -63,24 +65,12 @@ def _train_rmse(recommender: Recommender) -> float:
     return rmse(train.values[sample] - recommender.clip(recommender.unclipped(users, items)))
 
 
-def _with_predictions(assessment: Assessment, tested: Sequence[Recommender], splits: Sequence[Split]) -> Assessment:
-    predicted, residuals, widths, spans, inside = [], [], [], [], []
-    for recommender, split in zip(tested, splits, strict=True):
-        ratings, pairs = split.test.values, split.test.indices_in(recommender.ratings)
-        unclipped = recommender.unclipped(*pairs)
-        predicted.append(recommender.clip(unclipped))
-        residuals.append(ratings - unclipped)
-        widths.append(recommender.intervals.widths(*pairs))
-        # Each half of the ratings is measured against an interval that only the other half set.
-        for half, other in ((np.s_[::2], np.s_[1::2]), (np.s_[1::2], np.s_[::2])):
-            edges = recommender.intervals.below, recommender.intervals.above
-            if recommender.predictor.deviations() is None:
-                edges = calibrated_edges(residuals[-1][other], widths[-1][other])
-            low, high = (recommender.clip(unclipped[half] + edge * widths[-1][half]) for edge in edges)
-            spans.append(high - low)
-            inside.append((low <= ratings[half]) & (ratings[half] <= high))
-    return assessment._replace(
-        predicted=np.concatenate(predicted),
-        edges=np.array(calibrated_edges(np.concatenate(residuals), np.concatenate(widths))),
-        interval=np.array([np.concatenate(spans).mean(), np.concatenate(inside).mean()]),
-    )
+def _with_predictions(assessment: Assessment, tests: Sequence[tuple[Recommender, Ratings]]) -> Assessment:
+    predicted, width, inside = [], 0.0, 0
+    for recommender, ratings in tests:
+        estimates = recommender.estimates(*ratings.indices_in(recommender.ratings))
+        predicted.append(estimates["predicted"])
+        width += (estimates["high"] - estimates["low"]).sum()
+        inside += int(np.count_nonzero((estimates["low"] <= ratings.values) & (ratings.values <= estimates["high"])))
+    together = np.concatenate(predicted)
+    return assessment._replace(predicted=together, interval=np.array([width, inside]) / len(together))

@@ -7,8 +7,7 @@ import psutil
 
 from recommender.dataset.events import Shape
 from recommender.errors import RecommenderError
-from recommender.evaluation.trainer import Recipe
-from recommender.models.registry import model_class
+from recommender.evaluation.recipe import Recipe
 
 _BYTES_PER_RATING = 80  # the ratings, their split and the evaluation, whatever the models
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -25,16 +24,16 @@ def affordable(names: Sequence[str], asked_for: bool, recipe: Recipe, shape: Sha
     limit, base = memory_limit(), _BYTES_PER_RATING * shape.n_events
     if base > limit:
         raise RecommenderError(
-            f"{shape.n_events:,} ratings need about {_size(base)} of memory with any model, and there is "
+            f"{shape.n_events:,} rows need about {_size(base)} of memory with any model, and there is "
             f"{_size(limit)}. Name fewer sources, or use a larger machine."
         )
     kept, notes = [], []
     for name in names:
-        parts = [part for wave in recipe.waves([name]) for part in wave]
+        parts = [part for wave in recipe.waves([name], shape) for part in wave]
         try:
-            needs = {part: max(model_class(part).memory(one, shape) for one in recipe.grid(part)) for part in parts}
+            needs = {part: max(recipe.kind(part).memory(one, shape) for one in recipe.grid(part)) for part in parts}
             if base + sum(needs.values()) > limit:
-                raise RecommenderError(_too_large(name, needs, base, limit))
+                raise RecommenderError(_too_large(recipe, name, needs, base, limit))
             kept.append(name)
         except RecommenderError as error:
             if asked_for:
@@ -43,10 +42,10 @@ def affordable(names: Sequence[str], asked_for: bool, recipe: Recipe, shape: Sha
     return kept, notes
 
 
-def _too_large(name: str, needs: dict[str, int], base: int, limit: int) -> str:
+def _too_large(recipe: Recipe, name: str, needs: dict[str, int], base: int, limit: int) -> str:
     largest = max(needs, key=needs.__getitem__)
     sizes = [
-        f"{largest}.{one}" for one in ("factors", "max_items") if one in model_class(largest).Settings.model_fields
+        f"{largest}.{one}" for one in ("factors", "max_items") if one in recipe.kind(largest).Settings.model_fields
     ]
     advice = f"Lower {sizes[0]}, or leave" if sizes else "Leave"
     return (

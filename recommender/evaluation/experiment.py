@@ -1,170 +1,114 @@
-"""One run's modelling, a step at a time: split, fit each model, evaluate, choose, refit."""
+"""The fits of one run. Each is made when it is first asked for, so they may be asked for in any order."""
 
 import json
 import threading
-import time
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
-from recommender.dataset.ratings import Ratings
+from recommender.dataset.events import Events
 from recommender.dataset.saving import load_events, save_events
-from recommender.dataset.splitting import Split, default_method, given_split, splits
-from recommender.evaluation import model_tables as parameters
 from recommender.evaluation.assessment import Assessment, assess
-from recommender.evaluation.capacity import affordable
 from recommender.evaluation.leaderboard import Choice, Leaderboard
 from recommender.evaluation.options import ExperimentSettings
-from recommender.evaluation.trainer import Recipe, Trainer
-from recommender.lists.recommender import Recommender
+from recommender.evaluation.plan import GIVEN, make_plan
+from recommender.evaluation.trainer import Held, Trainer
+from recommender.lists.recommender import NO_RULES, Recommender, Rules
 from recommender.models.base import Progress
-from recommender.models.registry import DEFAULT_MODELS
-
-FEWEST_TEST_RATINGS = 10  # unless a split is asked for by name
-_ALWAYS_FITTED = ("mean", "popular")
-_REFITTED_IF_NAMED = ("baseline", "item_knn", "user_knn")  # quick to fit, and they have tables of their own
+from recommender.models.registry import fallback_name
 
 
 class Experiment:
-    """Steps share their work through `folder`, so each may run in another process: pickling passes only that path."""
+    """With a `folder`, work is shared through it, and a step may run in another process: pickling passes the path."""
 
     def __init__(
-        self, ratings: Ratings, test: Ratings | None, settings: ExperimentSettings, folder: Path, named: list[str]
+        self,
+        events: Events,
+        test: Events | None,
+        settings: ExperimentSettings,
+        rules: Rules = NO_RULES,
+        folder: Path | None = None,
     ) -> None:
-        self.ratings, self._test, self._settings, self._folder, self._named = ratings, test, settings, folder, named
-        self.split_name = "given" if test is not None else settings.split or default_method(ratings)
-        self.reported = list(dict.fromkeys([*named, "mean"]))
-        self.notes: list[str] = []
+        self.plan = make_plan(events, test, settings)
+        self._given, self._rules, self._folder = (events, test, settings), rules, folder
+        trains = [split.train for split in self.plan.splits] or [self.plan.events]
+        self.trainers = [
+            Trainer(train, self.plan.recipe, folder and folder / f"fold-{fold}") for fold, train in enumerate(trains)
+        ]
+        self._assessments: dict[str, Assessment] = {}
         self._sharing = threading.Lock()
 
-    @classmethod
-    def prepare(
-        cls, ratings: Ratings, test: Ratings | None, settings: ExperimentSettings, folder: Path
-    ) -> "Experiment":
-        """Leave out or refuse what cannot fit in memory, and split."""
-        asked = settings.models or DEFAULT_MODELS
-        named, notes = affordable(asked, bool(settings.models), Recipe(settings.grids()), ratings.shape)
-        experiment = cls(ratings, test, settings, folder, named)
-        experiment.notes += notes
-        if not experiment.is_split:
-            experiment.notes.append("The data is too small to split: it was fitted whole, and there is no test RMSE.")
-        elif shared := test is not None and len(ratings) - len(experiment._splits[0].train):
-            experiment.notes.append(f"Test pairs that are also in the sources ({shared:,}) were left out of train.")
-        return experiment
-
-    @property
-    def is_split(self) -> bool:
-        return bool(self._splits)
-
-    @property
-    def waves(self) -> list[list[str]]:
-        """The order to fit in. The models of one wave do not need each other."""
-        return self._recipe.waves([*_ALWAYS_FITTED, *self._named])
-
     def fit(self, name: str, progress: Progress | None = None) -> None:
-        started = time.perf_counter()
-        for done, trainer in enumerate(self._trainers):
-            trainer.fit(name, progress and _share_of(progress, done, len(self._trainers)))
-        self._seconds_file(name).write_text(str((time.perf_counter() - started) / len(self._trainers)))
+        for done, trainer in enumerate(self.trainers):
+            trainer.fit(name, progress and _share_of(progress, done, len(self.trainers)))
 
     def evaluate(self, name: str) -> None:
-        assess(name, self._trainers, self._splits).save(self._folder / "assessments" / name)
+        place = self._folder and self._folder / "assessments" / name
+        if name not in self._assessments and place and place.exists():
+            self._assessments[name] = Assessment.load(place)
+        if name not in self._assessments:
+            self._assessments[name] = assess(name, self.trainers, self.plan.splits, self._rules)
+            if place:
+                self._assessments[name].save(place)
 
-    def choose(self) -> Choice:
-        return self._leaderboard.choose(self._named, self.ratings.n_items)._replace(split=self.split_name)
+    @cached_property
+    def leaderboard(self) -> Leaderboard:
+        for name in self.plan.reported:
+            self.evaluate(name)
+        for trainer in self.trainers:
+            trainer.release()
+        return Leaderboard({name: self._assessments[name] for name in self.plan.reported}, self.plan)
 
     def refit_order(self, choice: Choice) -> list[str]:
-        extras = [name for name in _REFITTED_IF_NAMED if name in self._named]
-        waves = self._recipe.waves(["popular", choice.predictor, choice.ranker, *extras])
-        return [name for wave in waves for name in wave]
+        """The published models, parts first."""
+        plan = self.plan
+        extras = [name for name in plan.named if plan.recipe.kind(name).has_tables]
+        names = [fallback_name(plan.shape), *filter(None, [choice.predictor]), choice.ranker, *extras]
+        return [name for wave in plan.recipe.waves(names, plan.shape) for name in wave]
 
     def refit(self, name: str, progress: Progress | None = None) -> None:
-        self._final.fit(name, progress)
+        self.final.fit(name, progress)
+
+    @cached_property
+    def final(self) -> Trainer:
+        """On all the events. What was the test is its validation, unless that was a file of its own."""
+        plan, evaluated = self.plan, self.trainers[0]
+        if evaluated.train is plan.events:
+            return evaluated
+        final = Trainer(plan.events, plan.recipe, self._folder and self._folder / "final", previous=evaluated)
+        _, test, known = plan.splits[0]
+        is_own = plan.split_name != GIVEN and known is None
+        final.validation = Held(evaluated, test, plan.recipe.holdout) if is_own and plan.recipe.holdout else None
+        return final
 
     def recommender(self, choice: Choice) -> Recommender:
-        edges = Assessment.load(self._folder / "assessments" / choice.predictor).edges
-        predicting = self._final.recommender(self._final.fit(choice.predictor))
-        return replace(predicting, ranker=self._final.fit(choice.ranker), edges=tuple(edges.tolist()) or None)
-
-    def tables(self, choice: Choice) -> dict[str, Iterable[pa.Table]]:
-        """Each table in pieces, of which there may be none. The large ones are computed as they are read."""
-        board = self._leaderboard
-        seconds = {name: float(self._seconds_file(name).read_text()) for name in self.reported}
-        published = {name: self._final.fit(name) for name in self.refit_order(choice)}
-        by_items = [published[name] for name in ("item_knn", choice.predictor, *published) if name in published]
-        trials = {name: self._trainers[0].trials(name) for wave in self.waves for name in wave}
-        return {
-            "rmse_report": [board.rmse_report(choice.predictor, seconds)],
-            "ranking_report": [board.ranking_report(choice.ranker)],
-            "segment_report": [board.segment_report()],
-            "test_predictions": board.test_predictions(),
-            "tuning_trials": parameters.tuning_trials(trials),
-            "user_biases": parameters.biases(published.values(), "users"),
-            "item_biases": parameters.biases(published.values(), "items"),
-            "user_factors": parameters.factors(published.values(), "users"),
-            "item_factors": parameters.factors(published.values(), "items"),
-            "similar_items": parameters.neighbors(by_items, "items"),
-            "similar_users": parameters.neighbors([published["user_knn"]] if "user_knn" in published else [], "users"),
-        }
+        """The chosen models, as they are published."""
+        published = self.final.recommender(self.final.fit(choice.ranker))
+        if choice.predictor is None:
+            return published
+        self.evaluate(choice.predictor)
+        edges = tuple(self._assessments[choice.predictor].edges.tolist()) or None
+        return replace(published, predictor=self.final.fit(choice.predictor), edges=edges)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The ratings are written only now, when another process first needs them."""
-        plan = self._folder / "plan.json"
+        """The events are written only now, when another process first needs them."""
+        assert self._folder is not None
+        (events, test, settings), file = self._given, self._folder / "settings.json"
         with self._sharing:
-            if not plan.exists():
-                save_events(self.ratings, self._folder / "ratings")
-                if self._test is not None:
-                    save_events(self._test, self._folder / "test")
-                settings = self._settings.model_dump(mode="json", include=set(ExperimentSettings.model_fields))
-                plan.write_text(json.dumps({"settings": settings, "named": self._named}), encoding="utf-8")
+            if not file.exists():
+                save_events(events, self._folder / "events")
+                if test is not None:
+                    save_events(test, self._folder / "test")
+                self._rules.save(self._folder / "rules")
+                file.write_text(settings.model_dump_json(include=set(ExperimentSettings.model_fields)), "utf-8")
         return _reopen, (self._folder,)
-
-    @cached_property
-    def _recipe(self) -> Recipe:
-        # Validation imitates the test: it looks ahead in time only where the test does.
-        method = self.split_name if self.split_name in ("latest", "time") else "random"
-        return Recipe(self._settings.grids(), self._settings.seed, self._settings.liked, method)
-
-    @cached_property
-    def _splits(self) -> list[Split]:
-        if self._test is not None:
-            return [given_split(self.ratings, self._test)]
-        settings = self._settings
-        made = splits(
-            self.ratings, self.split_name, test_size=settings.test_size, n_folds=settings.folds, seed=settings.seed
-        )
-        return made if settings.split or sum(len(one.test) for one in made) >= FEWEST_TEST_RATINGS else []
-
-    @cached_property
-    def _trainers(self) -> list[Trainer]:
-        trains = [split.train for split in self._splits] or [self.ratings]
-        return [Trainer(train, self._recipe, self._folder / f"fold-{fold}") for fold, train in enumerate(trains)]
-
-    @cached_property
-    def _final(self) -> Trainer:
-        evaluated = self._trainers[0]
-        if evaluated.train is self.ratings:
-            return evaluated
-        return Trainer(self.ratings, self._recipe, self._folder / "final", previous=evaluated)
-
-    @cached_property
-    def _leaderboard(self) -> Leaderboard:
-        assessments = {name: Assessment.load(self._folder / "assessments" / name) for name in self.reported}
-        return Leaderboard(assessments, self._splits)
-
-    def _seconds_file(self, name: str) -> Path:
-        return self._folder / f"{name}.seconds"
 
 
 def _reopen(folder: Path) -> Experiment:
-    plan = json.loads((folder / "plan.json").read_bytes())
-    test = Ratings.of(load_events(folder / "test")) if (folder / "test").exists() else None
-    settings = ExperimentSettings.model_validate(plan["settings"])
-    return Experiment(Ratings.of(load_events(folder / "ratings")), test, settings, folder, plan["named"])
+    test = load_events(folder / "test") if (folder / "test").exists() else None
+    settings = ExperimentSettings.model_validate(json.loads((folder / "settings.json").read_bytes()))
+    return Experiment(load_events(folder / "events"), test, settings, Rules.load(folder / "rules"), folder)
 
 
 def _share_of(progress: Progress, done: int, total: int) -> Progress:

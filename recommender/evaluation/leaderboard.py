@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from recommender.dataset.ids import Ids
-from recommender.dataset.splitting import Split
+from recommender.dataset.ratings import Ratings
 from recommender.evaluation.assessment import Assessment
+from recommender.evaluation.plan import Plan
 from recommender.evaluation.significance import Contest
 from recommender.kernels.arrays import Floats, Indices
-from recommender.models.base import Predictor, or_zero
-from recommender.models.registry import model_class
+from recommender.models.base import or_zero
+from recommender.models.registry import AVERAGE
 
 SMALL_CATALOGUE = 50
 _ACTIVITY_BANDS = (0, 1, 5, 20, 100)  # each band's fewest training ratings
@@ -23,45 +24,51 @@ _RMSE_COLUMNS = (
     "model train_rmse test_rmse test_mae improvement_pct n_test fit_seconds chosen rmse_low rmse_high gap beyond_noise "
     "interval_width interval_coverage"
 )
-_RANKING_COLUMNS = "model ndcg recall precision coverage chosen gap beyond_noise n_users"
+_RANKING_COLUMNS = "model ndcg recall precision coverage chosen gap beyond_noise n_users yardstick"
 
 
 class Choice(NamedTuple):
     """`gain` is the share by which the predictor's RMSE is below `mean`'s, and `gain_error` its standard error."""
 
-    predictor: str
+    predictor: str | None  # None where there are no ratings
     ranker: str
     verdict: list[str]
+    split: str | None = None  # None where nothing was tested
+    repeats: bool = False
     gain: float | None = None
     gain_error: float | None = None
     split: str | None = None  # how the lists were tested
     repeats: bool = False
 
 
-def predicts(name: str) -> bool:
-    return issubclass(model_class(name), Predictor)
-
-
 class Leaderboard:
-    def __init__(self, assessments: Mapping[str, Assessment], splits: Sequence[Split]) -> None:
-        self._assessments, self._splits = assessments, splits
-        self._predictors = [name for name in assessments if predicts(name)]
+    def __init__(self, assessments: Mapping[str, Assessment], plan: Plan) -> None:
+        self._assessments, self._plan = assessments, plan
+        self._predictors = [name for name in assessments if plan.recipe.kind(name).predicts]
+        self._splits = [split for split in plan.splits if split.test.ratings]  # those that test a predictor
+        self._tests = [Ratings.of(split.test) for split in self._splits]
 
-    def choose(self, named: Sequence[str], n_items: int) -> Choice:
-        predictor = self._errors.winner([name for name in named if predicts(name)] or ["mean"])
-        verdict = self._verdict_on(predictor, named) if self._splits else []
-        if n_items < SMALL_CATALOGUE and predictor != "mean":
-            ranker = predictor
+    def choose(self) -> Choice:
+        plan = self._plan
+        predicting = [name for name in plan.named if name in self._predictors]
+        predictor = self._errors.winner(predicting or [AVERAGE]) if self._predictors else None
+        verdict = [plan.split_in_words] if plan.splits else []
+        if predictor and self._splits:
+            verdict += self._verdict_on(predictor, [name for name in predicting if name != AVERAGE])
+        if plan.events.n_items < SMALL_CATALOGUE and plan.events.is_all_rated and predictor not in (None, AVERAGE):
+            ranker = str(predictor)
             verdict.append(f"With fewer than {SMALL_CATALOGUE} items, lists follow the predicted rating.")
         else:
-            ranker = self._lists.winner(sorted(named, key=predicts))
-        if not self._splits or not self._rmse("mean"):
-            return Choice(predictor, ranker, verdict)
-        ratio, gap = self._rmse(predictor) / self._rmse("mean"), self._errors.gap(predictor, "mean")
-        error = gap.standard_error / (self._rmse("mean") * (self._rmse("mean") + self._rmse(predictor)))
-        return Choice(predictor, ranker, verdict, 1 - ratio, error if np.isfinite(error) else None)
+            ranker = self._lists.winner(sorted(plan.named, key=predicting.__contains__))
+            verdict += self._verdict_on_lists(ranker)
+        choice = Choice(predictor, ranker, verdict, plan.split_name if plan.splits else None, plan.shape.repeats)
+        if not (predictor and self._splits and self._rmse(AVERAGE)):
+            return choice
+        ratio, gap = self._rmse(predictor) / self._rmse(AVERAGE), self._errors.gap(predictor, AVERAGE)
+        error = gap.standard_error / (self._rmse(AVERAGE) * (self._rmse(AVERAGE) + self._rmse(predictor)))
+        return choice._replace(gain=1 - ratio, gain_error=error if np.isfinite(error) else None)
 
-    def rmse_report(self, predictor: str, fit_seconds: Mapping[str, float]) -> pa.Table:
+    def rmse_report(self, predictor: str | None, fit_seconds: Mapping[str, float]) -> pa.Table:
         rows = []
         for name in self._predictors:
             assessment = self._assessments[name]
@@ -71,12 +78,14 @@ class Leaderboard:
                 "n_test": len(self._ratings),
             }
             row |= {"fit_seconds": fit_seconds[name], "chosen": name == predictor}
-            if self._splits:
+            if predictor and self._splits:
                 squared, _, margin = self._errors.loss(name)
                 row |= {
                     "test_rmse": self._rmse(name),
                     "test_mae": np.abs(self._ratings - assessment.predicted).mean(),
-                    "improvement_pct": 100 * (1 - self._rmse(name) / self._rmse("mean")) if self._rmse("mean") else 0.0,
+                    "improvement_pct": 100 * (1 - self._rmse(name) / self._rmse(AVERAGE))
+                    if self._rmse(AVERAGE)
+                    else 0.0,
                     "gap": self._rmse(name) - self._rmse(predictor),
                     "beyond_noise": self._errors.differ(name, predictor),
                     "interval_width": assessment.interval[0],
@@ -90,7 +99,12 @@ class Leaderboard:
     def ranking_report(self, ranker: str) -> pa.Table:
         rows = []
         for name, assessment in self._assessments.items():
-            row: dict[str, Any] = {"model": name, "chosen": name == ranker, "n_users": len(assessment.ndcg)}
+            row: dict[str, Any] = {
+                "model": name,
+                "chosen": name == ranker,
+                "n_users": len(assessment.ndcg),
+                "yardstick": name in self._plan.yardsticks,
+            }
             if len(assessment.ndcg):
                 row |= {key: getattr(assessment, key).mean() for key in ("ndcg", "recall", "precision", "coverage")}
                 row |= {"gap": self._lists.gap(ranker, name).value, "beyond_noise": self._lists.differ(name, ranker)}
@@ -111,22 +125,38 @@ class Leaderboard:
     def test_predictions(self) -> Iterator[pa.Table]:
         for name in self._predictors:
             done = 0
-            for split in self._splits:
-                for start in range(0, len(split.test), _BATCH):
-                    rows = split.test.to_table(start, start + _BATCH).drop_columns("rated_at")
+            for test in self._tests:
+                for start in range(0, len(test), _BATCH):
+                    rows = test.to_table(start, start + _BATCH).drop_columns("rated_at")
                     predicted = self._assessments[name].predicted[done : (done := done + len(rows))]
                     yield rows.append_column("predicted", [predicted]).append_column(
                         "model", pa.repeat(name, len(rows))
                     )
 
-    def _verdict_on(self, predictor: str, named: Sequence[str]) -> list[str]:
-        rivals = [name for name in named if predicts(name) and name != "mean"]
+    def _verdict_on_lists(self, ranker: str) -> list[str]:
+        if not len(self._lists.counts):
+            return []
+        best = self._lists.best(self._plan.yardsticks)
+        own, theirs = (float(self._assessments[name].ndcg.mean()) for name in (ranker, best))
+        if ranker in self._plan.yardsticks:
+            return [
+                f"The lists are those of {ranker}, a simple yardstick, with NDCG {own:.4f}: no other model did better."
+            ]
+        change = f" ({own / theirs - 1:+.0%})" if theirs else ""
+        figures = f"the best yardstick, {best}: NDCG {own:.4f} against {theirs:.4f}{change}"
+        if not self._lists.differ(ranker, best):
+            return [f"The lists of {ranker} are no different, beyond noise, from {figures}."]
+        return [
+            f"The lists of {ranker} {'beat' if own > theirs else 'are worse than'} {figures}, which is beyond noise."
+        ]
+
+    def _verdict_on(self, predictor: str, rivals: Sequence[str]) -> list[str]:
         if not rivals:
             return []
         best = self._errors.best(rivals)
-        if self._rmse(best) >= self._rmse("mean") or not self._errors.differ(best, "mean"):
+        if self._rmse(best) >= self._rmse(AVERAGE) or not self._errors.differ(best, AVERAGE):
             return ["No model is a real improvement on the raw average: no gain is beyond noise."]
-        gain = 1 - self._rmse(best) / self._rmse("mean")
+        gain = 1 - self._rmse(best) / self._rmse(AVERAGE)
         verdict = [f"{best} has the lowest test RMSE, {gain:.1%} below the raw average's, which is beyond noise."]
         if best != predictor:
             verdict.append(f"{predictor} is within noise of it and is named first, so it is the predictor.")
@@ -140,11 +170,11 @@ class Leaderboard:
 
     @cached_property
     def _ratings(self) -> Floats:
-        return np.concatenate([np.empty(0), *(split.test.values for split in self._splits)])
+        return np.concatenate([np.empty(0), *(test.values for test in self._tests)])
 
     @cached_property
     def _errors(self) -> Contest:
-        tests = [split.test for split in self._splits]
+        tests = self._tests
         everyone, _ = Ids.encode(pa.chunked_array([test.users.text for test in tests], pa.string()))
         users = np.concatenate([np.empty(0, int), *(everyone.indices(t.users.text)[t.user_index] for t in tests)])
         counts = np.bincount(users)
@@ -154,15 +184,16 @@ class Leaderboard:
     @cached_property
     def _lists(self) -> Contest:
         losses = {name: -assessment.ndcg for name, assessment in self._assessments.items()}
-        return Contest(losses, np.ones(len(losses["mean"])))
+        return Contest(losses, np.ones(len(losses[self._plan.named[0]])))
 
     def _segmentations(self) -> Iterator[tuple[list[str], Indices]]:
         """Ways to divide the test ratings: the segments' names, and each rating's segment."""
         if not self._splits:
             return
         users, items = [], []
-        for train, test, known in self._splits:
-            history = train if known is None else known
+        for (events, _, known), test in zip(self._splits, self._tests, strict=True):
+            train = Ratings.of(events)
+            history = train if known is None else known.ratings or known
             user_counts = or_zero(history.by_user.counts, history.users.indices(test.users.text))
             item_counts = or_zero(train.item_counts, train.items.indices(test.items.text))
             users.append((np.digitize(user_counts, _ACTIVITY_BANDS) - 1)[test.user_index])
@@ -173,7 +204,7 @@ class Leaderboard:
             yield [f"cold {side}", *(f"{side} with {size} ratings" for size in sizes)], np.concatenate(bands)
         if len(self._splits) > 1:
             numbers = np.arange(len(self._splits), dtype=np.int32)
-            yield [f"fold {number + 1}" for number in numbers], numbers.repeat([len(one.test) for one in self._splits])
+            yield [f"fold {number + 1}" for number in numbers], numbers.repeat([len(test) for test in self._tests])
 
 
 def _table(columns: str, rows: Sequence[Mapping[str, Any]]) -> pa.Table:

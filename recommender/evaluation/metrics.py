@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recommender.dataset.events import Events
 from recommender.dataset.ids import UNKNOWN
 from recommender.dataset.ratings import Ratings
 from recommender.kernels.arrays import Array, Floats
-from recommender.lists.recommender import Recommender
+from recommender.lists.recommender import NO_RULES, Recommender, Rules
+from recommender.models.base import or_zero
 
 LIST_LENGTH = 10
 MOST_RANKED_USERS = 10_000
@@ -31,19 +33,19 @@ class ListQuality(NamedTuple):
     coverage: float
 
 
-def list_quality(recommender: Recommender, test: Ratings, liked: float, seed: int) -> ListQuality:
-    """Top-10 lists against the test ratings of `liked` or more, for a sample of the users who have any.
+def list_quality(recommender: Recommender, test: Events, seed: int, rules: Rules = NO_RULES) -> ListQuality:
+    """Top-10 lists against the liked items of `test`, for a sample of the known users who have any.
 
-    Every item that the user has not rated in train is a candidate. A liked item that train lacks counts as missed.
+    The lists are made as published ones are. A liked item that cannot be listed counts as missed.
     """
-    is_liked = test.values >= liked
+    known, is_liked = recommender.events, test.is_liked & test.ends_pair
     n_liked = test.by_user.sums(is_liked).astype(np.int64)
-    eligible = np.flatnonzero(n_liked)
+    eligible = np.flatnonzero(n_liked * or_zero(known.by_user.counts, known.users.indices(test.users.text)))
     sample = np.sort(eligible[np.argsort(test.users.hashes(seed + 2)[eligible])[:MOST_RANKED_USERS]])
-    known = recommender.ratings
-    items = recommender.lists(known.users.indices(test.users.take(sample)), LIST_LENGTH).items
+    items = recommender.lists(test.users.take(sample), LIST_LENGTH, rules).items
+
     test_items = np.append(test.items.indices(known.items.text), UNKNOWN)[items]
-    # The test ratings are sorted by user and item, so their keys are too.
+    # The test events are sorted by user and item, so their keys are too.
     liked_keys = test.user_index[is_liked].astype(np.int64) << 32 | test.item_index[is_liked]
     listed_keys = sample[:, None] << 32 | test_items
     hits = liked_keys.take(np.searchsorted(liked_keys, listed_keys), mode="clip") == listed_keys

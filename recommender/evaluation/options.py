@@ -1,35 +1,59 @@
 """The settings that decide what is fitted and how it is judged."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator, model_validator
 
 from recommender.dataset.splitting import METHODS, Method
-from recommender.errors import unknown_name
+from recommender.errors import RecommenderError, unknown_name
 from recommender.evaluation.tuning import grid, searchable
-from recommender.models.registry import DEFAULT_MODELS, MODELS, model_class
+from recommender.models.base import Model
+from recommender.models.registry import MODELS, SIGNALS, model_class
 from recommender.settings import ModelSettings
 
 
-class _SharedSettings(BaseModel):
+class Meaning(BaseModel):
+    """What the events mean."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    models: list[str] | None = Field(
-        None, min_length=1, description=f"The models to compare, preferred first. Default: {', '.join(DEFAULT_MODELS)}."
+    liked: float | None = Field(None, description="The lowest rating that counts as liked. Default: the median.")
+    weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = Field(
+        default={}, description="How much each kind of event counts; 0 drops it. Default: rarer kinds count more."
     )
-    split: Method | None = Field(None, description="Default: latest where the ratings have times, else random.")
-    test_size: float = Field(0.2, gt=0, lt=1, description="The share of ratings (or of users) held out for the test.")
+    repeats: bool | None = Field(
+        None, description="Whether a list may hold what the user already has. Default: if users come back to items."
+    )
+
+    @field_validator("weights", mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        pairs = [part.rpartition("=") for part in given.split(",")]
+        if not all(name.strip() for name, _, _ in pairs):
+            raise ValueError("it should be like view=1,purchase=5")
+        return {name.strip(): weight.strip() for name, _, weight in pairs}
+
+
+class _SharedSettings(Meaning):
+    models: list[str] | None = Field(
+        None, min_length=1, description="The models to compare, preferred first. Default: those that suit the data."
+    )
+    variants: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], dict[str, Any]] = Field(
+        default={}, description="More names for --models: each has a `model`, and settings of its own."
+    )
+    split: Method | None = Field(None, description="Default: time if enough users come back, else latest or random.")
+    test_size: float | None = Field(
+        None, gt=0, lt=1, description="The share of the rows (or of the users) to test on. Default: by the split."
+    )
     folds: int = Field(5, ge=2, le=100, description="The number of folds, for the kfold split.")
     seed: int = Field(0, ge=0, lt=2**32, description="Decides the split and every random start.")
-    liked: float | None = Field(None, description="The lowest rating that counts as liked. Default: the median.")
 
-    @field_validator("models")
-    @classmethod
-    def _known_models(cls, names: list[str] | None) -> list[str] | None:
-        for name in names or ():
-            if name not in MODELS:
-                raise unknown_name("model", name, MODELS)
-        return names and list(dict.fromkeys(names))
+    @model_validator(mode="after")
+    def _known_models(self) -> Self:
+        self.grids()
+        return self
 
     @field_validator("split", mode="before")
     @classmethod
@@ -38,9 +62,38 @@ class _SharedSettings(BaseModel):
             raise unknown_name("split", name, METHODS)
         return name
 
+    def names(self) -> list[str]:
+        """What the tables call each of `models`."""
+        return list(dict.fromkeys(map(_label, self.models or ())))
+
+    def classes(self) -> dict[str, type[Model[Any]]]:
+        """Of the variants and of the user's own models, by name."""
+        found = {_label(address): model_class(address) for address in self.models or () if ":" in address}
+        for name, settings in self.variants.items():
+            if not isinstance(settings.get("model"), str):
+                raise RecommenderError(f"Say what {name} is a variant of, as in variants.{name}.model=als.")
+            found[name] = model_class(settings["model"])
+        for name in found.keys() & (MODELS | SIGNALS):
+            raise RecommenderError(f"There is already a model called {name}. Give yours another name.")
+        for name in self.names():
+            if name not in MODELS | found:
+                raise unknown_name("model", name, MODELS | found)
+        return found
+
     def grids(self) -> dict[str, list[ModelSettings]]:
-        """For each model, every combination of its settings."""
-        return {name: grid(model_class(name).Settings, getattr(self, name).model_dump()) for name in MODELS}
+        """For each model that has settings of its own, every combination of them."""
+        given = {name: getattr(self, name).model_dump() for name in MODELS if name in self.model_fields_set}
+        for name, settings in self.variants.items():
+            given[name] = {setting: value for setting, value in settings.items() if setting != "model"}
+        classes = self.classes()
+        return {name: grid((classes.get(name) or model_class(name)).Settings, own) for name, own in given.items()}
+
+
+def _label(name: str) -> str:
+    if ":" not in name:
+        return name
+    kind = model_class(name)
+    return str(vars(kind).get("name", kind.__name__))
 
 
 if TYPE_CHECKING:

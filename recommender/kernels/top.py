@@ -50,13 +50,50 @@ def keep_best(
                 continue
             for column in range(start, min(start + _RUN, width)):
                 if scores[row, column] >= floors[own] and priority[column] != BARRED:
-                    sortable = bits[row, column] if bits[row, column] >= 0 else -(bits[row, column] & _MAGNITUDE)
-                    key = (np.int64(sortable) << 32) | priority[column]
+                    key = _key(bits[row, column], priority[column])
                     if key > heap[0]:
                         _replace_smallest(heap, key)
                         if heap[0] != EMPTY:
                             smallest = heap[0] >> 32
                             floor_bits[own] = smallest if smallest >= 0 else -smallest | ~_MAGNITUDE
+
+
+@kernel
+def keep_best_of_rows(
+    rows: tuple[Offsets, Indices, Indices],
+    barred: tuple[tuple[Offsets, Indices, Indices], tuple[Offsets, Indices, Indices]],
+    priority: Indices,
+    fillers: Indices,
+    lists: Indices,
+    heaps: Offsets,
+) -> None:
+    """Offer each list its sparse row (indptr, columns, the scores' bits), and then `fillers` at a score of 0.
+
+    Each of `barred` is (indptr, columns, each list's row in those).
+    """
+    indptr, columns, bits = rows
+    taken_by = np.full(len(priority), -1, np.int32)
+    for row, own in enumerate(lists):
+        heap = heaps[own]
+        for barred_indptr, barred_columns, row_of in barred:
+            for slot in range(barred_indptr[row_of[own]], barred_indptr[row_of[own] + 1]):
+                taken_by[barred_columns[slot]] = row
+        for slot in range(indptr[row], indptr[row + 1]):
+            column = np.uint32(columns[slot])
+            key = _key(bits[slot], priority[column])
+            if key > heap[0] and priority[column] != BARRED and taken_by[column] != row:
+                _replace_smallest(heap, key)
+            taken_by[column] = row
+        for column in fillers:
+            if priority[column] <= heap[0]:
+                break
+            if taken_by[column] != row:
+                _replace_smallest(heap, np.int64(priority[column]))
+
+
+@inlined
+def _key(bits: np.int32, priority: np.int32) -> np.int64:
+    return (np.int64(bits if bits >= 0 else -(bits & _MAGNITUDE)) << 32) | priority
 
 
 @inlined

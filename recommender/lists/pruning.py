@@ -7,7 +7,7 @@ the items still to come, it is final: the lists are exactly those of scoring eve
 import numpy as np
 
 from recommender.kernels.arrays import Floats32, Indices, Mask
-from recommender.models.additive import Terms
+from recommender.models.terms import Terms
 
 _GRID = 12
 _ROUNDING = 1e-5

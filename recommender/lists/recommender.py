@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from recommender.dataset.arrays_on_disk import load_tables, save_arrays
+from recommender.dataset.events import Events
 from recommender.dataset.ids import UNKNOWN, as_text
 from recommender.dataset.ratings import Ratings
 from recommender.dataset.saving import load_events, save_events
@@ -17,41 +19,73 @@ from recommender.dataset.sparse import Sparse
 from recommender.errors import RecommenderError
 from recommender.kernels.arrays import Array, Floats, Indices, Mask
 from recommender.kernels.threads import serial_blas
-from recommender.lists.top import Lists, top_lists
-from recommender.models.additive import AdditiveModel, Terms
-from recommender.models.base import Model, Predictor, or_zero
+from recommender.lists.leaders import Barred, Lists
+from recommender.lists.top import Request, top_lists
+from recommender.models.base import Model, or_zero
 from recommender.models.intervals import Intervals
-from recommender.models.saving import load_model, save_model, with_parts
+from recommender.models.registry import fallback_name
+from recommender.models.saving import load_model, save_model, sorted_state, with_parts
 
 _INDEX_FILE = "recommender.json"
+_SAVED_FORMAT = 2
+_ROLES = ("ranker", "fallback", "predictor")
+_USERS_AT_ONCE = 10_000  # where each has candidates of their own
+
+
+class Rules(NamedTuple):
+    """What lists must obey, in the user's own ids."""
+
+    allowed_items: pa.Array | pa.ChunkedArray | None = None
+    excluded_pairs: pa.Table | None = None
+
+    def save(self, folder: Path) -> None:
+        allowed = None if self.allowed_items is None else pa.table({"item_id": self.allowed_items})
+        save_arrays(folder, {"allowed": allowed, "excluded": self.excluded_pairs})
+
+    @classmethod
+    def load(cls, folder: Path) -> "Rules":
+        tables = load_tables(folder)
+        return cls(tables["allowed"]["item_id"] if "allowed" in tables else None, tables.get("excluded"))
+
+
+NO_RULES = Rules()
 
 
 @dataclass(frozen=True, eq=False)
 class Recommender:
-    """A predictor and a ranker fitted on the same ratings. `popular` makes the list of a user whom they don't know."""
+    """Models fitted on the same events. `fallback` makes the list of a user whom they don't know."""
 
-    predictor: Predictor[Any]
     ranker: Model[Any]
-    popular: Model[Any]
+    fallback: Model[Any]
+    predictor: Model[Any] | None = None
     edges: tuple[float, float] | None = None  # of the interval, for a predictor without a posterior
 
     @property
+    def events(self) -> Events:
+        return self.ranker.history_events
+
+    @property
+    def predicting(self) -> Model[Any]:
+        if self.predictor is None:
+            raise RecommenderError(
+                f"The model {self.ranker.name} only ranks: call recommend, or use one such as Bayes."
+            )
+        return self.predictor
+
+    @property
     def ratings(self) -> Ratings:
-        return self.predictor.history
+        return self.predicting.history
 
     @cached_property
     def intervals(self) -> Intervals:
-        return Intervals.of(self.predictor, self.edges)
-
-    def terms(self) -> Terms | None:
-        return self.predictor.terms() if isinstance(self.predictor, AdditiveModel) else None
+        return Intervals.of(self.predicting, self.edges)
 
     def clip(self, values: Floats) -> Floats:
-        return np.clip(values, *self.predictor.train.scale)
+        return np.clip(values, *self.predicting.train.scale)
 
     def unclipped(self, users: Indices, items: Indices) -> Floats:
         with serial_blas():
-            return self.predictor.predict(users, items)
+            return self.predicting.predict(users, items)
 
     def estimates(self, users: Indices, items: Indices, intervals: bool = True) -> dict[str, Array]:
         """The columns predicted, low and high (if `intervals`), and cold: the user or the item has no ratings."""
@@ -59,8 +93,7 @@ class Recommender:
         columns: dict[str, Array] = {"predicted": self.clip(unclipped)}
         if intervals:
             columns["low"], columns["high"] = map(self.clip, self.intervals.around(unclipped, users, items))
-        rated = or_zero(self.ratings.by_user.counts, users), or_zero(self.predictor.train.item_counts, items)
-        return columns | {"cold": (rated[0] == 0) | (rated[1] == 0)}
+        return columns | {"cold": _is_cold(self.ratings, self.predicting.train, users, items)}
 
     def predict(self, user_ids: Iterable[Any], item_ids: Iterable[Any], intervals: bool = True) -> pa.Table:
         """user_id, item_id and `estimates`, in the order given."""
@@ -68,50 +101,49 @@ class Recommender:
         estimates = self.estimates(self.ratings.users.indices(users), self.ratings.items.indices(items), intervals)
         return pa.table({"user_id": users, "item_id": items, **estimates})
 
-    def recommend(
-        self,
-        user_ids: Iterable[Any],
-        n: int,
-        *,
-        allowed_items: Iterable[Any] | None = None,
-        excluded_pairs: pa.Table | None = None,
-        intervals: bool = True,
-    ) -> pa.Table:
-        """user_id, rank, item_id, score and `estimates`. An unknown user gets the popular list."""
-        check_length(n)
+    def recommend(self, user_ids: Iterable[Any], n: int, rules: Rules = NO_RULES, intervals: bool = True) -> pa.Table:
+        """user_id, rank, item_id, score and `estimates`, of which only cold is filled where there is no predictor."""
         asked = as_text(user_ids)
-        users = self.ratings.users.indices(asked)
-        allowed = None
-        if allowed_items is not None:
-            allowed = np.isin(np.arange(self.ratings.n_items), self.ratings.items.indices(allowed_items))
-        lists = self.lists(users, n, allowed, None if excluded_pairs is None else self._by_row(asked, excluded_pairs))
+        lists = self.lists(asked, n, rules)
         rows, places = np.nonzero(lists.items != UNKNOWN)
-        items = lists.items[rows, places]
+        users, items = self.events.users.indices(asked)[rows], lists.items[rows, places]
+        if self.predictor is None:
+            estimates = dict.fromkeys(("predicted", "low", "high")[: 1 + 2 * intervals], pa.nulls(len(rows), "double"))
+            estimates["cold"] = _is_cold(self.events, self.ranker.train_events, users, items)
+        else:
+            estimates = self.estimates(users, items, intervals)
         return pa.table(
             {
                 "user_id": asked.take(rows),
                 "rank": (places + 1).astype(np.int32),
-                "item_id": self.ratings.items.take(items),
+                "item_id": self.events.items.take(items),
                 "score": lists.scores[rows, places].astype(np.float64),
-                **self.estimates(users[rows], items, intervals),
+                **estimates,
             }
         )
 
-    def lists(self, users: Indices, n: int, allowed: Mask | None = None, excluded: Sparse | None = None) -> Lists:
-        """Each user's top `n`, by index. `excluded` has a row for each entry of `users`."""
-        shape = len(users), min(n, self.ratings.n_items)
+    def lists(self, user_ids: pa.Array, n: int, rules: Rules = NO_RULES) -> Lists:
+        """Each user's top `n`, by index. Evaluation, the published table, the shell and Python all come here."""
+        check_length(n)
+        users, allowed, excluded = self.events.users.indices(user_ids), None, None
+        if rules.allowed_items is not None:
+            allowed = np.isin(np.arange(self.events.n_items), self.events.items.indices(rules.allowed_items))
+        if rules.excluded_pairs:
+            excluded = Barred(self._by_row(user_ids, rules.excluded_pairs), np.arange(len(users), dtype=np.int32))
+        request, shape = Request(users, allowed, excluded), (len(users), min(n, self.events.n_items))
         merged = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
         known = users != UNKNOWN
-        for model, chosen in ((self.ranker, known), (self.popular, ~known)):
+        for model, chosen in ((self.ranker, known), (self.fallback, ~known)):
             places = np.flatnonzero(chosen).astype(np.int32)
-            if len(places):
-                merged.items[places], merged.scores[places] = top_lists(model, users, places, n, allowed, excluded)
+            size = _USERS_AT_ONCE if model.nominators() else max(len(places), 1)
+            for some in (places[first : first + size] for first in range(0, len(places), size)):
+                merged.items[some], merged.scores[some] = top_lists(model, request.some(some), n)
         return merged
 
     def popular_items(self) -> pa.Table:
         """item_id and score of the whole catalogue, in the order that an unknown user gets."""
-        items, scores = self.lists(np.array([UNKNOWN], np.int32), self.ratings.n_items)
-        return pa.table({"item_id": self.ratings.items.take(items[0]), "score": scores[0].astype(np.float64)})
+        items, scores = top_lists(self.fallback, Request(np.array([UNKNOWN], np.int32)), self.events.n_items)
+        return pa.table({"item_id": self.events.items.take(items[0]), "score": scores[0].astype(np.float64)})
 
     @property
     def n_unrated(self) -> int:
@@ -124,22 +156,26 @@ class Recommender:
         users, items = np.nonzero(unrated)
         return self.ratings.users.take(users), self.ratings.items.take(items)
 
-    def fold_in(self, newcomers: Ratings) -> "Recommender":
-        """The same models, whose users are now `newcomers`. Their ratings of unknown items are ignored."""
-        history = newcomers.on_items_of(self.predictor.train)
+    def fold_in(self, newcomers: Events) -> "Recommender":
+        """The same models, whose users are now `newcomers`. Their events with unknown items are ignored."""
+        history = newcomers.on_items_of(self.ranker.train_events)
+        done: dict[str, Model[Any]] = {}
         with serial_blas():
-            predictor = self.predictor.for_newcomers(history)
-            ranker = predictor if self.ranker is self.predictor else self.ranker.for_newcomers(history)
-        return replace(self, predictor=predictor, ranker=ranker, popular=self.popular.for_newcomers(history))
+            folded = {role: model.for_newcomers(history, done) for role, model in self._by_role.items()}
+        return Recommender(**folded, edges=self.edges)
 
     def save(self, folder: Path) -> None:
-        if self.ratings is not self.predictor.train:
+        if self.ranker.trained is not self.ranker:
             raise RecommenderError("A fold-in cannot be saved. Save the model that it came from.")
+        models = with_parts(*self._by_role.values()).values()
+        for model in models:
+            sorted_state(model)  # fails before an earlier save is touched
         (folder / _INDEX_FILE).unlink(missing_ok=True)  # so that a save cut short leaves no mix of two models to load
-        save_events(self.ratings, folder / "ratings")
-        for model in with_parts(self.predictor, self.ranker, self.popular).values():
+        save_events(self.events, folder / "ratings")
+        for model in models:
             save_model(model, folder)
-        index = {"predictor": self.predictor.name, "ranker": self.ranker.name, "edges": self.edges}
+        names = {role: model.name for role, model in self._by_role.items()}
+        index = {"format_version": _SAVED_FORMAT, **names, "edges": self.edges}
         (folder / _INDEX_FILE).write_text(json.dumps(index), encoding="utf-8")
 
     @classmethod
@@ -147,22 +183,32 @@ class Recommender:
         if not (folder / _INDEX_FILE).is_file():
             raise RecommenderError(f"There is no saved model in {folder}.")
         index = json.loads((folder / _INDEX_FILE).read_bytes())
-        ratings = Ratings.of(load_events(folder / "ratings"))
-        loaded: dict[str, Any] = {}
-        for name in (index["predictor"], index["ranker"], "popular"):
-            load_model(name, folder, ratings, loaded)
-        edges = None if index["edges"] is None else (index["edges"][0], index["edges"][1])
-        return cls(loaded[index["predictor"]], loaded[index["ranker"]], loaded["popular"], edges)
+        if index.get("format_version", 1) > _SAVED_FORMAT:
+            raise RecommenderError(f"{folder} was written by a newer recommender. Upgrade to use it.")
+        events = load_events(folder / "ratings")
+        index.setdefault("fallback", fallback_name(events.shape))  # format 1 names none, and saved no times
+        loaded: dict[str, Model[Any]] = {}
+        models = {role: load_model(index[role], folder, events, loaded) for role in _ROLES if role in index}
+        return cls(**models, edges=index["edges"] and tuple(index["edges"]))
+
+    @property
+    def _by_role(self) -> dict[str, Model[Any]]:
+        return {role: model for role in _ROLES if (model := getattr(self, role)) is not None}
 
     def _by_row(self, asked: pa.Array, pairs: pa.Table) -> Sparse:
         """The pairs' known items, with a row for each asked user, known or not."""
         rows = pa.table({"user_id": asked, "row": np.arange(len(asked))})
-        items = self.ratings.items.indices(pairs["item_id"])
+        items = self.events.items.indices(pairs["item_id"])
         known = pa.table({"user_id": as_text(pairs["user_id"]), "item": items}).filter(items != UNKNOWN)
         matched = rows.join(known, "user_id", join_type="inner")
         matched = matched.sort_by([("row", "ascending"), ("item", "ascending")])
         indptr = np.searchsorted(matched["row"].to_numpy(), np.arange(len(asked) + 1))
         return Sparse(indptr, np.array(matched["item"], np.int32), np.empty(0))
+
+
+def _is_cold(history: Events, train: Events, users: Indices, items: Indices) -> Mask:
+    cold: Mask = (or_zero(history.by_user.counts, users) == 0) | (or_zero(train.item_counts, items) == 0)
+    return cold
 
 
 def check_length(n: object) -> None:

@@ -10,9 +10,8 @@ from recommender.dataset.sparse import Sparse
 from recommender.kernels.arrays import Array, Floats32, Indices, Span
 from recommender.kernels.overlap import count_shared
 from recommender.kernels.threads import over_rows
+from recommender.lists.leaders import Leaders
 from recommender.lists.recommender import check_length
-from recommender.lists.top import Leaders
-from recommender.models.additive import AdditiveModel
 from recommender.models.base import Model, Neighbors
 
 MOST_CANDIDATES = 20_000  # by factors, neighbours are sought among the most rated, so that the cost stays linear
@@ -23,9 +22,9 @@ def neighbor_table(model: Model[Any], side: str, n: int) -> pa.Table | None:
     check_length(n)
     train = model.train
     ids, found = train.items if side == "items" else train.users, model.neighbors(side, n)
-    if found is None and isinstance(model, AdditiveModel) and model.side(side)[2].size:
+    if found is None and (vectors := model.vectors(side)) and vectors.factors.size:
         rows, n_columns = (train.by_item, train.n_users) if side == "items" else (model.history.by_user, train.n_items)
-        ids, _, factors = model.side(side)
+        ids, _, factors = vectors
         found = _by_cosine(factors, rows, n_columns, n)
     if found is None:
         return None

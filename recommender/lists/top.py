@@ -1,135 +1,72 @@
-"""Top-N lists from any model's scores, in bounded memory."""
+"""The one way to a list: candidates, then scores, then rules, then the top N."""
 
-from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from recommender.dataset.ids import UNKNOWN
-from recommender.dataset.sparse import Sparse
-from recommender.kernels.arrays import Floats32, Indices, Mask, Offsets, Span, as_span
-from recommender.kernels.threads import in_parallel, serial_blas
-from recommender.kernels.top import BARRED, EMPTY, keep_best, strike_out, unpack
+from recommender.kernels.arrays import Indices, Mask, Rows
+from recommender.lists.leaders import Barred, Leaders, Lists
 from recommender.lists.pruning import PromisingFirst
-from recommender.models.additive import AdditiveModel
-from recommender.models.base import Model
-from recommender.models.baselines.popular import Popular
+from recommender.models.base import Candidates, Model
 
 SHORTLIST = 25_000
-# Block shapes never depend on the number of threads, as they can change a matrix product's rounding.
-_BLOCK_CELLS = 1 << 21
-_BLOCK_CELLS_BY_ITEM = 1 << 24
-_MOST_BLOCK_ROWS = 256
-_PRUNED_BLOCK_ROWS, _FIRST_PRUNED_WIDTH = 1_024, 256
 
 
-class Lists(NamedTuple):
-    """A row for each list, best first. `items` ends in UNKNOWN where fewer than N remained."""
+class Request(NamedTuple):
+    """Lists to make, by index: all for known users, or all for unknown ones."""
 
-    items: Indices
-    scores: Floats32
+    users: Indices
+    allowed: Mask | None = None
+    excluded: Barred | None = None
 
-
-class Barred(NamedTuple):
-    """Cells that cannot be chosen: list k may not hold the columns of the matrix's row `rows[k]`."""
-
-    matrix: Sparse
-    rows: Indices
+    def some(self, places: Indices | Mask) -> "Request":
+        excluded = self.excluded and Barred(self.excluded.matrix, self.excluded.rows[places])
+        return Request(self.users[places], self.allowed, excluded)
 
 
-def top_lists(
-    model: Model[Any], asked: Indices, places: Indices, n: int, allowed: Mask | None, excluded: Sparse | None
-) -> Lists:
-    """The best `n` `allowed` items for each of `asked[places]`, without those rated or `excluded` at that place."""
+def top_lists(model: Model[Any], request: Request, n: int) -> Lists:
+    """Each user's best `n` items, of those that the request allows and, without repeats, that are new to them."""
+    users, leaders = request.users, _leaders(model, request, n)
+    if model.nominators():
+        candidates = nominated(model, request, n)
 
-    def leaders_at(places: Indices) -> Leaders:
-        barred = [] if excluded is None else [Barred(excluded, places)]
-        if asked[places[0]] != UNKNOWN:
-            barred.append(Barred(model.history.by_user, asked[places]))
-        return Leaders(len(places), n, model.train.item_counts, allowed, barred)
+        def scored(lists: Indices) -> Rows:
+            some = candidates.some(lists[0], lists[-1] + 1)
+            return Rows(some.indptr, some.items, model.score_candidates(some))
 
-    leaders, users = leaders_at(places), asked[places]
-    candidates = leaders.candidates
-    if isinstance(model, AdditiveModel | Popular) and (terms := model.terms()) is not None:
-        return leaders.among_promising(PromisingFirst(terms, users, candidates), users)
-    if not model.shortlisted or len(candidates) <= SHORTLIST:
-        return leaders.among_all(model.score, users, model.scores_by_item, np.sort(candidates))
-    lists = leaders.among_all(model.score, users, model.scores_by_item, np.sort(candidates[:SHORTLIST]))
-    if (short := lists.items[:, -1] == UNKNOWN).any():  # they have rated nearly all of the shortlist
-        again = leaders_at(places[short])
+        return leaders.among_rows(scored, fill=False)
+    if (terms := model.terms()) is not None:
+        return leaders.among_promising(PromisingFirst(terms, users, leaders.candidates), users)
+    if model.shortlist(users[:0]) is not None:
+        return leaders.among_rows(lambda lists: _shortlist(model, users[lists]), fill=True)
+    allowed = leaders.candidates
+    if not model.shortlisted or len(allowed) <= SHORTLIST:
+        return leaders.among_all(model.score, users, model.scores_by_item, np.sort(allowed))
+    lists = leaders.among_all(model.score, users, model.scores_by_item, np.sort(allowed[:SHORTLIST]))
+    if (short := lists.items[:, -1] == UNKNOWN).any():  # they have nearly all of the shortlist
+        again = _leaders(model, request.some(short), n)
         lists.items[short], lists.scores[short] = again.among_all(model.score, users[short], model.scores_by_item)
     return lists
 
 
-class Leaders:
-    """Finds the `n` highest scores of each row. Ties go to the more popular column, and then to the lower index."""
+def nominated(model: Model[Any], request: Request, n: int = 0) -> Candidates:
+    """The best items of the model's nominators. They obey the request, so that a filter leaves enough of them."""
+    (first, depth), *others = model.nominators()
+    offers = [top_lists(one, request, length).items for one, length in [(first, max(depth, n)), *others]]
+    items = np.sort(np.hstack(offers), axis=1)
+    is_new = np.diff(items, axis=1, prepend=UNKNOWN) > 0
+    return Candidates(request.users, np.append(0, is_new.sum(axis=1).cumsum()), items[is_new])
 
-    def __init__(
-        self, n_rows: int, n: int, popularity: Offsets, allowed: Mask | None = None, barred: Sequence[Barred] = ()
-    ) -> None:
-        self._worst_first = np.argsort(-popularity, kind="stable")[::-1].astype(np.int32)
-        self._priority = np.empty(len(popularity), np.int32)
-        self._priority[self._worst_first] = np.arange(len(popularity))
-        if allowed is not None:
-            self._priority[~allowed] = BARRED
-        self._barred = barred
-        self._heaps = np.full((n_rows, min(n, len(popularity))), EMPTY)
-        self._floors = np.full(n_rows, -np.inf, np.float32)
 
-    @property
-    def candidates(self) -> Indices:
-        """The allowed columns, in the order that breaks ties."""
-        return np.compress(self._priority[self._worst_first] != BARRED, self._worst_first)[::-1]
+def _shortlist(model: Model[Any], users: Indices) -> Rows:
+    rows = model.shortlist(users)
+    assert rows is not None
+    return rows
 
-    def among_all(
-        self,
-        score: Callable[[Indices, Span], Floats32],
-        rows: Indices,
-        by_column: bool = False,
-        columns: Indices | None = None,
-    ) -> Lists:
-        """Score every cell of the ascending `columns`, in blocks of few rows or, `by_column`, of few columns."""
-        scored = np.arange(len(self._priority), dtype=np.int32) if columns is None else columns
-        place_of, most = self._places(scored), max(len(scored), 1)
-        height = max(len(rows), 1) if by_column else int(np.clip(_BLOCK_CELLS // most, 16, _MOST_BLOCK_ROWS))
-        width = max(8, _BLOCK_CELLS_BY_ITEM // height) if by_column else most
 
-        def fill(lists: Indices) -> None:
-            for first in range(0, len(scored), width):
-                span = as_span(scored[first : first + width])
-                self._offer(score(rows[lists], span), lists, first, place_of, self._priority[span])
-
-        return self._filled(fill, height)
-
-    def among_promising(self, scores: PromisingFirst, rows: Indices) -> Lists:
-        """Score each row only until its list is sure to be final."""
-        priority, place_of = self._priority[scores.order], self._places(scores.order)
-
-        def fill(lists: Indices) -> None:
-            first = 0
-            while len(lists) and first < len(priority):
-                width = min(max(first // 2, _FIRST_PRUNED_WIDTH), _BLOCK_CELLS // len(lists))
-                places = slice(first, first + width)
-                self._offer(scores.score(rows[lists], places), lists, first, place_of, priority[places])
-                if (first := places.stop) < len(priority):
-                    lists = lists[scores.can_improve(rows[lists], self._floors[lists], first)]
-
-        return self._filled(fill, _PRUNED_BLOCK_ROWS)
-
-    def _places(self, order: Indices) -> Indices:
-        place_of = np.full(len(self._priority), UNKNOWN, np.int32)
-        place_of[order] = np.arange(len(order))
-        return place_of
-
-    def _offer(self, scores: Floats32, lists: Indices, first: int, place_of: Indices, priority: Indices) -> None:
-        scores = np.ascontiguousarray(scores, np.float32)
-        for matrix, matrix_rows in self._barred:
-            strike_out(scores, matrix_rows[lists], first, place_of, matrix.indptr, matrix.indices)
-        keep_best(scores, scores.view(np.int32), priority, lists, self._heaps, self._floors)
-
-    def _filled(self, fill: Callable[[Indices], None], height: int) -> Lists:
-        lists = np.arange(len(self._heaps), dtype=np.int32)
-        with serial_blas():
-            in_parallel(fill, (lists[first : first + height] for first in range(0, len(lists), height)))
-        priorities, scores = unpack(self._heaps)
-        return Lists(np.append(self._worst_first, np.int32(UNKNOWN))[priorities], scores)
+def _leaders(model: Model[Any], request: Request, n: int) -> Leaders:
+    barred = [request.excluded] if request.excluded else []
+    if request.users[0] != UNKNOWN and not model.train_events.repeats:
+        barred.append(Barred(model.history_events.pairs.by_user, request.users))
+    return Leaders(len(request.users), n, model.train_events.pairs.item_counts, request.allowed, barred)

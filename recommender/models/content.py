@@ -2,7 +2,7 @@
 
 import logging
 from functools import cached_property
-from typing import Self
+from typing import cast
 
 import numpy as np
 from pydantic import Field
@@ -43,7 +43,7 @@ class Content(Predictor[ContentSettings]):
     coefficients: Floats32  # one for each rating of `history`, in units of the spread
 
     @classmethod
-    def part_names(cls, settings: ContentSettings) -> tuple[str, ...]:
+    def part_names(cls, settings: ContentSettings, shape: Shape) -> tuple[str, ...]:
         return ("baseline",)
 
     @classmethod
@@ -51,14 +51,13 @@ class Content(Predictor[ContentSettings]):
         return 24 * shape.n_events + 1_000 * shape.n_items
 
     def fit(self, context: FitContext) -> None:
-        baseline, features = self.parts["baseline"], self._matrix
-        assert isinstance(baseline, Baseline)
+        baseline, features = cast(Baseline, self.parts["baseline"]), self._matrix
         if not features.nnz:
             logging.getLogger("recommender").info("content has no item attributes to use (--items): it is the baseline")
         self.item_bias = baseline.item_bias + (self._from_attributes(baseline) if features.nnz else 0)
-        self.fold_in(self)
+        self.fold_in()
 
-    def fold_in(self, original: Self) -> None:
+    def fold_in(self) -> None:
         rows = self.history.by_user
         residuals = Rows(rows.indptr, rows.indices, self._levels().residuals(self.history, self.train.spread))
         self.coefficients = out = np.zeros(len(self.history), np.float32)

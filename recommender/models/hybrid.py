@@ -1,14 +1,16 @@
 """A blend of other models."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from pydantic import Field, field_validator
 
+from recommender.dataset.events import Shape
+from recommender.dataset.ratings import Ratings
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Span
-from recommender.models.base import FitContext, Model, Predictor, Validation, or_zero
+from recommender.models.base import FitContext, Predictor, Validation, or_zero
 from recommender.models.features import smooth_bins
-from recommender.models.registry import model_class
+from recommender.models.registry import MODELS, model_class
 from recommender.settings import ModelSettings
 
 KNOTS = np.array([0, 1, 4, 16, 64, 256, 1024])  # ratings of an item
@@ -23,7 +25,7 @@ class HybridSettings(ModelSettings):
     @classmethod
     def _predictors(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         for name in names:
-            if not issubclass(model_class(name), Predictor):
+            if name in MODELS and not model_class(name).predicts:
                 raise ValueError(f"{name} only ranks, so it has no rating to blend")
         return tuple(dict.fromkeys(names))
 
@@ -42,7 +44,7 @@ class Hybrid(Predictor[HybridSettings]):
     weights: Floats  # by knot and part
 
     @classmethod
-    def part_names(cls, settings: HybridSettings) -> tuple[str, ...]:
+    def part_names(cls, settings: HybridSettings, shape: Shape) -> tuple[str, ...]:
         return settings.models
 
     @property
@@ -50,21 +52,21 @@ class Hybrid(Predictor[HybridSettings]):
         return any(part.scores_by_item for part in self.parts.values())
 
     def fit(self, context: FitContext) -> None:
-        if isinstance(context.previous, Hybrid):
-            self.weights = context.previous.weights
-        elif (validation := context.validation()) is not None:
+        if context.previous is not None:
+            self.weights = context.previous.learned()["weights"]
+        elif (validation := context.validation()) is not None and validation.held_out.ratings:
             self.weights = self._learned_weights(validation)
         else:
             self.weights = np.full((len(KNOTS), len(self.parts)), 1 / len(self.parts))
 
-    def fold_in(self, original: Self) -> None:
+    def fold_in(self) -> None:
         """The parts have taken in the newcomers, and the weights depend on items alone."""
 
     def predict(self, users: Indices, items: Indices) -> Floats:
         weights = self._weights_at(np.append(self.train.item_counts, 0))
         blend = np.zeros(len(users))
         for name, of_items in zip(self.settings.models, weights.T, strict=True):
-            blend += of_items[items] * _predict(self.parts[name], users, items)
+            blend += of_items[items] * self.parts[name].predict(users, items)
         return blend
 
     def score(self, users: Indices, items: Span) -> Floats32:
@@ -80,10 +82,10 @@ class Hybrid(Predictor[HybridSettings]):
         return weights
 
     def _learned_weights(self, validation: Validation) -> Floats:
-        names, held_out = self.settings.models, validation.held_out
+        names, held_out = self.settings.models, Ratings.of(validation.held_out)
         parts = [validation.fit(name) for name in names]
         users, items = held_out.indices_in(parts[0].train)
-        errors = np.column_stack([_predict(part, users, items) - held_out.values for part in parts]) / self.train.spread
+        errors = np.column_stack([part.predict(users, items) - held_out.values for part in parts]) / self.train.spread
         counts = or_zero(parts[0].train.item_counts, items)
         overall = errors.T @ errors / len(errors) + _TIE_BREAK * np.eye(len(parts))
         nearness = _nearness(counts).tocsc()
@@ -92,11 +94,6 @@ class Hybrid(Predictor[HybridSettings]):
         if "content" in names and np.count_nonzero(counts == 0) < _IMAGINARY_RATINGS:
             weights[0] = np.array(names) == "content"
         return weights
-
-
-def _predict(part: Model[Any], users: Indices, items: Indices) -> Floats:
-    assert isinstance(part, Predictor)
-    return part.predict(users, items)
 
 
 def _nearness(counts: Offsets) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 
 from recommender.dataset.ratings import Ratings
 from recommender.kernels.arrays import Floats, Indices
-from recommender.models.base import Predictor
+from recommender.models.base import Model
 
 _TAIL = 0.1
 _NORMAL_EDGE = NormalDist().inv_cdf(1 - _TAIL)
@@ -24,7 +24,7 @@ class Intervals(NamedTuple):
     above: float
 
     @classmethod
-    def of(cls, predictor: Predictor[Any], edges: tuple[float, float] | None = None) -> "Intervals":
+    def of(cls, predictor: Model[Any], edges: tuple[float, float] | None = None) -> "Intervals":
         """From the predictor's posterior if it has one; else from the users' own spread and the calibrated `edges`."""
         if (deviations := predictor.deviations()) is not None:
             return cls(*deviations, -_NORMAL_EDGE, _NORMAL_EDGE)

@@ -8,7 +8,6 @@ from recommender.dataset.ratings import Ratings
 from recommender.dataset.sparse import Sparse
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices
 from recommender.kernels.threads import over_range
-from recommender.models.additive import AdditiveModel
 from recommender.models.base import Model
 
 _PIECE = 1 << 16
@@ -23,8 +22,9 @@ class Levels(NamedTuple):
 
     @classmethod
     def of_baseline(cls, baseline: Model[Any]) -> "Levels":
-        assert isinstance(baseline, AdditiveModel)
-        return cls(baseline.mean + np.append(baseline.user_bias, 0), np.append(baseline.item_bias, 0))
+        terms = baseline.terms()
+        assert terms is not None
+        return cls(terms.mean + np.append(terms.user_bias, 0), np.append(terms.item_bias, 0))
 
     @classmethod
     def constant(cls, level: float, ratings: Ratings) -> "Levels":

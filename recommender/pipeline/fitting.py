@@ -3,7 +3,11 @@
 import logging
 from importlib import import_module
 
+from recommender.dataset.events import Events
 from recommender.evaluation.experiment import Experiment
+from recommender.evaluation.leaderboard import Choice
+from recommender.evaluation.meaning import has_one_rating_value, interpreted
+from recommender.lists.recommender import Rules
 from recommender.pipeline.data_tables import write_data_tables
 from recommender.pipeline.ingesting import Inputs
 from recommender.pipeline.run import Run
@@ -12,11 +16,40 @@ log = logging.getLogger("recommender")
 
 
 def split(run: Run, data: Inputs) -> Experiment:
-    experiment = Experiment.prepare(data.ratings, data.test, run.settings, run.work / "experiment")
-    for note in experiment.notes:
+    settings, events, test = run.settings, data.events, data.test
+    if has_one_rating_value(events):
+        run.note(
+            "Every rating is the same, so the rows are taken as events: there are lists, but no predicted ratings."
+        )
+        events = events.without_ratings()
+    events = interpreted(events, settings)
+    if test is not None and settings.weights:
+        test = test.weighted(settings.weights)
+    shared = run.work / "experiment" if settings.dask.workers or settings.dask.scheduler else None
+    experiment = Experiment(events, test, settings, Rules(data.allowed_items, data.excluded_pairs), shared)
+    plan = experiment.plan
+    for note in (*_meanings(plan.events), *plan.notes):
         run.note(note)
-    if experiment.is_split:
-        log.info("Comparing %s on the %s split.", ", ".join(experiment.reported), experiment.split_name)
-    run.in_background(write_data_tables, run.folder, data.ratings, data.allowed_items, data.excluded_pairs)
+    if plan.splits:
+        log.info("Comparing %s on the %s split.", ", ".join(plan.reported), plan.split_name)
+    run.in_background(write_data_tables, run.folder, plan.events, data.allowed_items, data.excluded_pairs)
     run.in_background(import_module, "recommender.report.build")
     return experiment
+
+
+def choose(experiment: Experiment) -> Choice:
+    return experiment.leaderboard.choose()
+
+
+def _meanings(events: Events) -> list[str]:
+    """What was made of an event log, and the options that say otherwise."""
+    if events.is_all_rated:
+        return []
+    weights = sorted(events.kind_weights.items(), key=lambda kind: kind[1])
+    listed = ", ".join(f"{name or '(no kind)'}={weight:.3g}" for name, weight in weights)
+    repeats = (
+        "Lists may hold items that the user already has (--no-repeats keeps those out)."
+        if events.repeats
+        else "Lists hold only items that are new to the user (--repeats lets in the others)."
+    )
+    return [*[f"Events count as {listed} (--weights changes this)."] * (len(weights) > 1), repeats]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.answers.filters import allowed_items, excluded_pairs
-from recommender.dataset.ratings import Ratings
+from recommender.dataset.events import Events
 from recommender.pipeline import changes
 from recommender.pipeline.run import Run
 from recommender.sources import store
@@ -22,8 +22,8 @@ log = logging.getLogger("recommender")
 
 @dataclass
 class Inputs:
-    ratings: Ratings
-    test: Ratings | None
+    events: Events
+    test: Events | None
     allowed_items: pa.Array | None
     excluded_pairs: pa.Table | None
 

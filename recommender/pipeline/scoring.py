@@ -12,10 +12,11 @@ from recommender.dataset.arrays_on_disk import load_tables, save_arrays
 from recommender.evaluation.experiment import Experiment
 from recommender.evaluation.leaderboard import Choice
 from recommender.kernels.threads import thread_count
-from recommender.lists.recommender import Recommender
+from recommender.lists.recommender import Recommender, Rules
 from recommender.pipeline.data_tables import write_macro_tables
 from recommender.pipeline.figures import figures_of
 from recommender.pipeline.ingesting import Inputs
+from recommender.pipeline.model_tables import model_tables
 from recommender.pipeline.run import Run
 from recommender.pipeline.steps import Progress
 from recommender.warehouse.layout import MODELS_FOLDER
@@ -49,25 +50,19 @@ class Shard:
 
 
 def save_models(run: Run, data: Inputs, experiment: Experiment, choice: Choice) -> list[Shard]:
-    """Save the chosen models and the filters where any worker can load them, and share out the users."""
+    """Save the chosen models and the rules where any worker can load them, and share out the users."""
     recommender, models = experiment.recommender(choice), run.folder / MODELS_FOLDER
     recommender.save(models)
-    allowed = None if data.allowed_items is None else pa.table({"item_id": data.allowed_items})
-    save_arrays(run.work / "filters", {"allowed": allowed, "excluded": data.excluded_pairs})
-    n_users = recommender.ratings.n_users
+    Rules(data.allowed_items, data.excluded_pairs).save(run.work / "rules")
+    n_users = recommender.events.n_users
     starts = range(0, n_users, SHARD_USERS)
     return [Shard(start, min(start + SHARD_USERS, n_users), run.settings.top, models, run.work) for start in starts]
 
 
 def score(shard: Shard, progress: Progress) -> None:
-    recommender, filters = Recommender.load(shard.models), load_tables(shard.work / "filters")
+    recommender, rules = Recommender.load(shard.models), Rules.load(shard.work / "rules")
     for users, folder in shard.batches.items():
-        lists = recommender.recommend(
-            recommender.ratings.users.text[users.start : users.stop],
-            shard.top,
-            allowed_items=filters["allowed"]["item_id"] if "allowed" in filters else None,
-            excluded_pairs=filters.get("excluded"),
-        )
+        lists = recommender.recommend(recommender.events.users.text[users.start : users.stop], shard.top, rules)
         save_arrays(folder, {"lists": lists})
         progress((users.stop - shard.start) / (shard.stop - shard.start))
 
@@ -76,7 +71,7 @@ def write_tables(run: Run, data: Inputs, experiment: Experiment, choice: Choice,
     # The saved models, so that the tables say what later calls of `predict` will.
     recommender = Recommender.load(run.folder / MODELS_FOLDER)
     run.finish_background_work()
-    tables = experiment.tables(choice) | {
+    tables = model_tables(experiment, choice) | {
         "recommendations": _lists(shards),
         "predictions": _predictions(recommender, shards),
     }
@@ -94,6 +89,8 @@ def _lists(shards: list[Shard]) -> Iterator[pa.Table]:
 
 
 def _predictions(recommender: Recommender, shards: list[Shard]) -> Iterator[pa.Table]:
+    if recommender.predictor is None:
+        return iter(())
     is_small = recommender.n_unrated <= MOST_PREDICTIONS
     parts = [recommender.predict(*recommender.unrated_pairs())] if is_small else _lists(shards)
     return (part.select(arrow_schema("predictions").names) for part in parts)

@@ -26,10 +26,10 @@ STAGES = (
 def run_stages(run: Run, steps: Steps) -> Outcome:
     data = steps.run("ingest", inputs.ingest, run)
     experiment = steps.run("split", fitting.split, run, data)
-    for wave in experiment.waves:
+    for wave in experiment.plan.waves:
         steps.each("fit", experiment.fit, wave, progress=True)
-    steps.each("evaluate", experiment.evaluate, experiment.reported)
-    choice = steps.run("choose", experiment.choose)
+    steps.each("evaluate", experiment.evaluate, experiment.plan.reported)
+    choice = steps.run("choose", fitting.choose, experiment)
     for model in experiment.refit_order(choice):
         steps.each("refit", experiment.refit, [model], progress=True)
     shards = steps.run("save models", scoring.save_models, run, data, experiment, choice)

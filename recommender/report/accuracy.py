@@ -27,7 +27,7 @@ def found_no_pattern(models: Sequence[Row]) -> bool:
     return any(row["model"] == "mean" and not row["chosen"] and not row["beyond_noise"] for row in by_rmse(models))
 
 
-def leaderboard(models: Sequence[Row], *, ratings_vary: bool) -> Iterator[Block]:
+def leaderboard(models: Sequence[Row]) -> Iterator[Block]:
     model = words("Model", "model")
     train_rmse, fit_time = number("Train RMSE", "train_rmse", figure), number("Fit", "fit_seconds", cells.duration)
     if not (tested := by_rmse(models)):
@@ -55,8 +55,7 @@ def leaderboard(models: Sequence[Row], *, ratings_vary: bool) -> Iterator[Block]
             _gap("test_rmse", tested),
         ],
     )
-    if ratings_vary:
-        yield Chart("Each model's test RMSE, with its confidence interval", charts.rmse_intervals(tested))
+    yield Chart("Each model's test RMSE, with its confidence interval", charts.rmse_intervals(tested))
     if any(row["interval_coverage"] is not None for row in tested):
         yield Paragraph(
             "Every prediction has an 80% interval. Coverage is the share of test ratings that fell inside theirs, "
@@ -72,15 +71,16 @@ def leaderboard(models: Sequence[Row], *, ratings_vary: bool) -> Iterator[Block]
 def list_quality(models: Sequence[Row]) -> Iterator[Block]:
     scored = sorted((row for row in models if row["ndcg"] is not None and row["n_users"]), key=lambda row: -row["ndcg"])
     if not scored:
-        yield Paragraph("Not measured: that takes test ratings of items that users liked.")
+        yield Paragraph("Not measured: that takes held-out items that known users liked.")
         return
     yield Paragraph(
         f"How well each model's lists find the held-out items that {counted(scored[0]['n_users'], 'user')} liked. "
         "NDCG runs from 0 to 1 and counts the top of a list most. Reach is the share of items in some list. "
-        "mean scores all items alike, so it lists the most-rated ones."
+        "A yardstick is a list that takes no learning."
     )
     shares = (("Recall", "recall"), ("Precision", "precision"), ("Reach", "coverage"))
-    columns = [words("Model", "model"), number("NDCG", "ndcg", figure), *(number(*column, share) for column in shares)]
+    model = Column("Model", lambda row: cells.shortened(row["model"]) + " (yardstick)" * bool(row["yardstick"]))
+    columns = [model, number("NDCG", "ndcg", figure), *(number(*column, share) for column in shares)]
     yield Table.of(scored, [*columns, _gap("ndcg", scored)])
 
 

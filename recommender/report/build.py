@@ -20,7 +20,7 @@ _FIGURES_ONLY = {
     "Quality of the lists",
     "Earlier runs",
     "Error by segment",
-    "Ratings and activity",
+    "Activity",
     "Tuning",
     "Time and memory",
 }
@@ -45,22 +45,19 @@ def write_report(
     earlier = [row for row in history.to_pylist() if row["run_id"] != run_id]
     with open_tables(run_folder) as tables:
         [overview] = tables.query("overview")
-        ratings_vary = overview["lowest"] < overview["highest"]
         predictors, rankers = tables.whole("rmse_report"), tables.whole("ranking_report")
         sample = samples.Sample.of(tables)
         contents: dict[str, Iterable[Block]] = {
             "Verdict": [cells.bullets(verdict)] if verdict else [],
             "Notes": [cells.bullets(notes)] if notes else [],
-            "Leaderboard": accuracy.leaderboard(predictors, ratings_vary=ratings_vary),
+            "Leaderboard": accuracy.leaderboard(predictors) if predictors else [],
             "Quality of the lists": accuracy.list_quality(rankers),
-            "Earlier runs": accuracy.trend(predictors, earlier) if ratings_vary else [],
-            "Error by segment": accuracy.segments(predictors, tables.whole("segment_report")) if ratings_vary else [],
-            "Ratings and activity": inputs.distributions(tables, overview),
-            "Predictions": samples.heat_map(sample, recommender),
-            "Similar items": samples.similar_pairs(
-                tables, doubtful=ratings_vary and accuracy.found_no_pattern(predictors)
-            ),
-            "Sample lists": samples.lists(sample, tables, recommender),
+            "Earlier runs": accuracy.trend(predictors, earlier),
+            "Error by segment": accuracy.segments(predictors, tables.whole("segment_report")),
+            "Activity": inputs.distributions(tables, overview),
+            "Predictions": samples.heat_map(sample, recommender) if predictors else [],
+            "Similar items": samples.similar_pairs(tables, doubtful=accuracy.found_no_pattern(predictors)),
+            "Sample lists": samples.lists(sample, tables, recommender, overview["row_name"]),
             "Sources": inputs.sources(tables, summary),
             "Rejected rows": inputs.rejects(tables),
             "Tuning": accuracy.tuning(tables.whole("tuning_trials")),
@@ -73,27 +70,25 @@ def write_report(
         ]
     headlines = [
         *_sizes(overview),
-        _chosen("Predictor", recommender.predictor.name, predictors, "test_rmse", "test RMSE"),
+        *(
+            [_chosen("Predictor", recommender.predicting.name, predictors, "test_rmse", "test RMSE")]
+            if predictors
+            else []
+        ),
         _chosen("Ranker", recommender.ranker.name, rankers, "ndcg", "NDCG"),
     ]
-    report = Report("Recommendation report", run_id, list(_alerts(overview, held)), headlines, sections)
+    alerts = [f"This run was held back, and did not become the current one. {cells.line(held)}"] if held else []
+    report = Report("Recommendation report", run_id, alerts, headlines, sections)
     (run_folder / REPORT_FILE).write_text(to_html(report), encoding="utf-8")
     return report
 
 
-def _alerts(overview: Row, held: str | None) -> Iterator[str]:
-    if held:
-        yield f"This run was held back, and did not become the current one. {cells.line(held)}"
-    if overview["lowest"] == overview["highest"]:
-        yield f"Every rating is {overview['lowest']:g}, so RMSE means nothing here. Judge the models by their lists."
-
-
 def _sizes(overview: Row) -> Iterator[Headline]:
-    yield Headline("Ratings", cells.count(overview["n_ratings"]), f"average {cells.rating(overview['mean_rating'])}")
-    yield Headline("Users", cells.count(overview["n_users"]), f"median {counted(overview['typical_user'], 'rating')}")
-    yield Headline(
-        "Rated items", cells.count(overview["n_items"]), f"median {counted(overview['typical_item'], 'rating')}"
-    )
+    row, mean = overview["row_name"], overview["mean_rating"]
+    average = "with no ratings" if mean is None else f"average rating {cells.rating(mean)}"
+    yield Headline(f"{row.capitalize()}s", cells.count(overview["n_rows"]), average)
+    yield Headline("Users", cells.count(overview["n_users"]), f"median {counted(overview['typical_user'], row)}")
+    yield Headline("Items", cells.count(overview["n_items"]), f"median {counted(overview['typical_item'], row)}")
 
 
 def _chosen(role: str, model: str, rows: Sequence[Row], metric: str, metric_name: str) -> Headline:

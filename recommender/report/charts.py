@@ -96,14 +96,16 @@ def rmse_by_run(runs: Sequence[str], series: Mapping[str, Sequence[float]]) -> F
 
 
 @_as_svg
-def distributions(ratings: Sequence[Row], by_user: Sequence[Row], by_item: Sequence[Row]) -> Figure:
-    """How often each rating is given, and how many ratings users and items have."""
+def distributions(ratings: Sequence[Row], by_user: Sequence[Row], by_item: Sequence[Row], row_name: str) -> Figure:
+    """How often each rating is given, if there are any, and how many ratings or events users and items have."""
     figure = _figure(2.5, left=0.55, right=0.2, top=0.35, bottom=0.55)
-    panels = figure.subplots(1, 3)
-    _rating_bars(panels[0], ratings)
-    _activity_bars(panels[1], by_user)
-    _activity_bars(panels[2], by_item)
-    labels = (("Ratings", "Value"), ("Users", "Ratings given"), ("Items", "Ratings received"))
+    panels = figure.subplots(1, 3 if ratings else 2)
+    if ratings:
+        _rating_bars(panels[0], ratings)
+    _activity_bars(panels[-2], by_user)
+    _activity_bars(panels[-1], by_item)
+    each = f"{row_name.capitalize()}s each"
+    labels = [("Ratings", "Value"), ("Users", each), ("Items", each)][-len(panels) :]
     for axes, (counted, by) in zip(panels, labels, strict=True):
         axes.set(title=counted, xlabel=by)
         axes.yaxis.set(major_locator=_ticks(integer=True), major_formatter=FuncFormatter(_compact))

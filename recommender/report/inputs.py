@@ -15,16 +15,20 @@ _FILE = words("File", "path", lambda path: shortened(path_end(path)))
 
 
 def distributions(tables: RunTables, overview: Row) -> Iterator[Block]:
-    filled = overview["n_ratings"] / (overview["n_users"] * overview["n_items"])
-    yield Paragraph(
-        f"The ratings run from {overview['lowest']:g} to {overview['highest']:g}, and fill "
-        f"{cells.figure(100 * filled, 2)}% of all pairs of a user and an item."
-    )
-    values = tables.query("rating_counts", lowest=overview["lowest"], highest=overview["highest"])
+    row, values = overview["row_name"], []
+    if overview["lowest"] is not None:
+        values = tables.query("rating_counts", lowest=overview["lowest"], highest=overview["highest"])
+    if row == "rating":
+        filled = overview["n_rows"] / (overview["n_users"] * overview["n_items"])
+        yield Paragraph(
+            f"The ratings run from {overview['lowest']:g} to {overview['highest']:g}, and fill "
+            f"{cells.figure(100 * filled, 2)}% of all pairs of a user and an item."
+        )
     activity = tables.query("activity")
-    by_user, by_item = ([row for row in activity if row["side"] == side] for side in ("users", "items"))
+    by_user, by_item = ([one for one in activity if one["side"] == side] for side in ("users", "items"))
     yield Chart(
-        "Counts of ratings by value, and of users and items by activity", charts.distributions(values, by_user, by_item)
+        f"{'Counts of ratings by value, and of' if values else 'Counts of'} users and items by activity",
+        charts.distributions(values, by_user, by_item, row),
     )
 
 

@@ -14,7 +14,7 @@ from recommender.sql import statement
 from recommender.warehouse.connection import offline_connection
 from recommender.warehouse.tables import table_path
 
-_QUERIED = ("ratings", "users", "items", "recommendations", "similar_items", "sources", "rejected_rows")
+_QUERIED = ("ratings", "events", "users", "items", "recommendations", "similar_items", "sources", "rejected_rows")
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def heat_map(sample: Sample, recommender: Recommender) -> Iterator[Block]:
     is_given = np.reshape([pair in given for pair in pairs], values.shape)
     which_items = "every item" if len(items) == recommender.ratings.n_items else f"{len(items)} of the most-rated items"
     yield Paragraph(
-        f"What {recommender.predictor.name} predicts for {counted(len(users), 'user')}, the most active first, and "
+        f"What {recommender.predicting.name} predicts for {counted(len(users), 'user')}, the most active first, and "
         f"{which_items}. Darker is higher. A number on white is a rating that the user gave."
     )
     labels = [shortened(user, 18) for user in users], [shortened(row["title"], 26) for row in sample.items]
@@ -64,11 +64,10 @@ def heat_map(sample: Sample, recommender: Recommender) -> Iterator[Block]:
 
 def similar_pairs(tables: RunTables, *, doubtful: bool) -> Iterator[Block]:
     if not (pairs := tables.query("similar_pairs", n=_PAIRS, well_known=_WELL_KNOWN_ITEMS)):
-        yield Paragraph("None found. Similar items need shared raters, and item_knn or a model with factors.")
+        yield Paragraph("None found. Similar items need users in common, and a model that has a similarity.")
         return
     yield Paragraph(
-        "The closest pairs among the most-rated items. Similarity is 1 at most; "
-        "by default item_knn lowers it where few users rated both."
+        "The closest pairs among the best-known items. Similarity is 1 at most, and lower where few users took both."
     )
     if doubtful:
         yield Paragraph("The predictor does no better than the raw average, so these may be chance, however strong.")
@@ -77,17 +76,17 @@ def similar_pairs(tables: RunTables, *, doubtful: bool) -> Iterator[Block]:
         words("Is like", "other_name"),
         words("Strength", "similarity", strength),
         number("Similarity", "similarity", "{:.2f}".format),
-        number("Rated both", "n_common", cells.count),
+        number("Took both", "n_common", cells.count),
     ]
     yield Table.of(pairs, columns)
 
 
-def lists(sample: Sample, tables: RunTables, recommender: Recommender) -> Iterator[Block]:
+def lists(sample: Sample, tables: RunTables, recommender: Recommender, row_name: str) -> Iterator[Block]:
     rows = tables.query("sample_lists", users=_ids(sample.users, "user_id"), n=_LIST_LENGTH)
     if not (listed := [user for user in sample.users if user["user_id"] in _ids(rows, "user_id")]):
-        yield Paragraph("The sampled users have no unrated item left to recommend.")
+        yield Paragraph("The sampled users have no item left to recommend.")
         return
-    ranker, predictor = recommender.ranker.name, recommender.predictor.name
+    ranker, predictor = recommender.ranker.name, (recommender.predictor or recommender.ranker).name
     roles = (
         "" if ranker == predictor else f" They are ordered by {ranker}, and the ratings are predicted by {predictor}."
     )
@@ -101,8 +100,10 @@ def lists(sample: Sample, tables: RunTables, recommender: Recommender) -> Iterat
     for place in sorted({len(listed) * (2 * part + 1) // (2 * _LISTS) for part in range(_LISTS)}):
         user, n_ratings = listed[place]["user_id"], listed[place]["n_ratings"]
         favourites = [row for row in sample.ratings if row["user_id"] == user][:_FAVOURITES]
-        yield Subheading(f"User {shortened(user)}, with {counted(n_ratings, 'rating')}")
-        yield Paragraph(
-            "Rated highest: " + "; ".join(f"{shortened(row['title'])} ({row['rating']:g})" for row in favourites)
-        )
+        yield Subheading(f"User {shortened(user)}, with {counted(n_ratings, row_name)}")
+        if favourites:
+            titles = (f"{shortened(row['title'])} ({row['rating']:g})" for row in favourites)
+            yield Paragraph(f"Rated highest: {'; '.join(titles)}")
+        if latest := tables.query("sample_events", users=[user], n=_FAVOURITES):
+            yield Paragraph(f"Most recent: {'; '.join(shortened(row['title']) for row in latest)}")
         yield Table.of([row for row in rows if row["user_id"] == user], columns)

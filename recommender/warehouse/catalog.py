@@ -4,6 +4,7 @@ DuckDB 1.4 cannot read a `with` clause that 2.0 has stored, so the views and mac
 """
 
 import glob
+import json
 from itertools import takewhile
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import duckdb
 from recommender.sql import statement
 from recommender.warehouse.damage import opens
 from recommender.warehouse.history_tables import stand_in
-from recommender.warehouse.layout import CATALOG_FILE, Warehouse
+from recommender.warehouse.layout import CATALOG_FILE, FORMAT_VERSION, RUN_FILE, Warehouse
 from recommender.warehouse.schema import HISTORY_TABLES, IN_PLACE, KEPT_RECOMMENDATIONS, TABLES, Table
 from recommender.warehouse.tables import table_path
 
@@ -23,7 +24,7 @@ _MACROS = (
     "bias_of",
     "rating_weights",
     "prediction_terms",
-    "unpublished_items",
+    "fallback_items",
     "predict",
     "recommend",
     "similar_to",
@@ -44,7 +45,7 @@ def write_catalog(run_folder: Path, final_folder: Path, file: Path | None = None
         # DuckDB reads a view's files when it makes the view, so their final place can be named only afterwards.
         folder_now = glob.escape(str(run_folder.resolve()))
         _locate(connection, warehouse, folder_now, folder_now)
-        _define(connection, run_id, guard="(select ok from in_place)")
+        _define(connection, run_folder, run_id, guard="(select ok from in_place)")
         _locate_published(connection, warehouse, run_id)
         connection.commit()
 
@@ -55,7 +56,8 @@ def load_catalog(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse, ru
     this_run = glob.escape(str(warehouse.runs_folder / run_id))
     _locate(connection, warehouse, this_run, this_run)
     unreadable = (name for name in HISTORY_TABLES if not opens(table_path(warehouse.history_folder, name)))
-    _define(connection, run_id, "true", **{name: stand_in(connection, warehouse, name) for name in unreadable})
+    stand_ins = {name: stand_in(connection, warehouse, name) for name in unreadable}
+    _define(connection, warehouse.runs_folder / run_id, run_id, "true", **stand_ins)
     _locate_published(connection, warehouse, run_id)
 
 
@@ -75,18 +77,29 @@ def _locate(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse, this_ru
         connection.execute(f"create or replace macro {macro}(name) as {literal(pattern + '/')} || name || '.parquet'")
 
 
-def _define(connection: duckdb.DuckDBPyConnection, run_id: str, guard: str, **stand_ins: str) -> None:
+def _define(connection: duckdb.DuckDBPyConnection, run_folder: Path, run_id: str, guard: str, **stand_ins: str) -> None:
+    record = run_folder / RUN_FILE  # a run in the making has none yet
+    version = json.loads(record.read_bytes())["format_version"] if record.exists() else FORMAT_VERSION
     for name, table in TABLES.items():
-        file = f"{'history_file' if name in HISTORY_TABLES else 'run_file'}('{name}')"
-        # A folder named like year=2027 must not add a column.
-        query = f"select * from read_parquet({file}, hive_partitioning = false) where {guard}"
-        _create_view(connection, table, stand_ins.get(name, query))
+        rows = _rows_of(table, FORMAT_VERSION if name in HISTORY_TABLES else version, guard)
+        _create_view(connection, table, stand_ins.get(name, rows))
     _create_view(connection, KEPT_RECOMMENDATIONS, f"{statement('views/kept_recommendations')} where {guard}")
     _create_constants(connection, run_id)
     for kind in ("user", "item"):
         _create_macro(connection, f"find_{kind}", statement("macros/find_id").replace("{kind}", kind))
     for name in _MACROS:
         _create_macro(connection, name, statement(f"macros/{name}"))
+
+
+def _rows_of(table: Table, version: int, guard: str) -> str:
+    """A run of an earlier format has today's tables and columns too: those that it lacks are empty."""
+    lacking = [column for column in table.columns if max(table.since, column.since) > version]
+    nulls = [f'cast(null as {column.type}) as "{column.name}"' for column in lacking]
+    if table.since > version:
+        return f"select {', '.join(nulls)} where false"
+    file = f"{'history_file' if table.name in HISTORY_TABLES else 'run_file'}('{table.name}')"
+    # A folder named like year=2027 must not add a column.
+    return f"select {', '.join(['*', *nulls])} from read_parquet({file}, hive_partitioning = false) where {guard}"
 
 
 def _create_view(connection: duckdb.DuckDBPyConnection, table: Table, query: str) -> None:

@@ -36,6 +36,7 @@ KEYS = {  # `ratings` is checked apart, as its hashes serve twice
     "item_terms": "item_id",
 }
 NEVER_NULL = ("rating", "predicted", "score", "bias", "similarity")
+MAY_BE_NULL = (("events", "rating"), ("recommendations", "predicted"))
 
 
 def check_outputs(run_folder: Path) -> None:
@@ -55,11 +56,20 @@ def _faults(connection: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, int]]:
     for name, key in KEYS.items():
         hashes = _sorted_hashes(connection, name, key)
         yield f"repeated keys ({key}) in {name}", _repeated_keys(connection, name, key, hashes)
+    [(has_predictor, repeats)] = connection.execute("select predictor is not null, repeats from scoring").fetchall()
     rated, listed = (_sorted_hashes(connection, name, PAIR) for name in ("ratings", "recommendations"))
     yield f"repeated keys ({PAIR}) in ratings", _repeated_keys(connection, "ratings", PAIR, rated)
     yield "items repeated within a list", _repeated_keys(connection, "recommendations", PAIR, listed)
-    if (rated.take(rated.searchsorted(listed), mode="clip") == listed).any():
-        yield "recommendations of an item that the user has rated", _count(connection, statement("checks/rated_items"))
+    if has_predictor:
+        yield "missing predictions", _count(connection, "select count(*) - count(predicted) from recommendations")
+    if not repeats:
+        known = _sorted_hashes(connection, "events", PAIR)
+        known = known if len(known) else rated
+        if len(known) and (known.take(known.searchsorted(listed), mode="clip") == listed).any():
+            yield (
+                "recommendations of an item that the user already has",
+                _count(connection, statement("checks/known_items")),
+            )
     yield (
         "recommendations that the filters should have kept out",
         _count(connection, statement("checks/filtered_items")),
@@ -69,10 +79,11 @@ def _faults(connection: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, int]]:
 
 def _bad_numbers(connection: duckdb.DuckDBPyConnection, table: Table) -> Iterator[tuple[str, int]]:
     counts = {}
-    for name, kind, _ in table.columns:
+    for name, kind, *_ in table.columns:
         if kind in ("DOUBLE", "FLOAT[]"):
             number = f'"{name}"' if kind == "DOUBLE" else f'list_sum("{name}")'
-            is_bad = f"isfinite({number}) is not true" if name in NEVER_NULL else f"not isfinite({number})"
+            is_required = name in NEVER_NULL and (table.name, name) not in MAY_BE_NULL
+            is_bad = f"isfinite({number}) is not true" if is_required else f"not isfinite({number})"
             counts[f"NaN, infinite or missing values in {table.name}.{name}"] = f"count(*) filter ({is_bad})"
     if counts:
         found = connection.execute(f"select {', '.join(counts.values())} from {table.name}").fetchall()[0]

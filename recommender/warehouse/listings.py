@@ -4,32 +4,48 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.dataset.events import Events
 from recommender.dataset.ids import Ids
-from recommender.dataset.ratings import Ratings
 from recommender.kernels.arrays import Array, Offsets
 
 
-def item_table(ratings: Ratings, allowed_items: pa.Array | None = None) -> pa.Table:
+def item_table(events: Events, allowed_items: pa.Array | None = None) -> pa.Table:
     """A row for each item, by index. With no `allowed_items`, all are recommendable."""
-    items = ratings.items.text
-    totals = np.bincount(ratings.item_index, ratings.values, ratings.n_items)
+    items, ratings = events.items.text, events.ratings
     own = {
         "item_id": items,
         "title": pa.nulls(len(items), pa.string()),
-        **_figures(ratings.item_counts, totals),
+        "n_ratings": pa.array(_counted(events).item_counts),
+        "mean_rating": _means(np.bincount(ratings.item_index, ratings.values, len(items)), ratings.item_counts)
+        if ratings
+        else pa.nulls(len(items), pa.float64()),
         "recommendable": np.ones(len(items), np.bool_) if allowed_items is None else pc.is_in(items, allowed_items),
     }
-    return _with_attributes(own, ratings.items, ratings.item_attributes)
+    table = _with_attributes(own, events.items, events.item_attributes)
+    unlisted = [np.zeros(len(items), np.bool_)]
+    return table if events.items_listed else table.set_column(table.column_names.index("listed"), "listed", unlisted)
 
 
-def user_table(ratings: Ratings) -> pa.Table:
+def user_table(events: Events) -> pa.Table:
     """A row for each user, by index."""
-    own = {"user_id": ratings.users.text, **_figures(ratings.by_user.counts, ratings.by_user.sums(ratings.values))}
-    return _with_attributes(own, ratings.users, ratings.user_attributes)
+    ratings = events.ratings
+    own = {
+        "user_id": events.users.text,
+        "n_ratings": pa.array(_counted(events).by_user.counts),
+        "mean_rating": _means(ratings.by_user.sums(ratings.values), ratings.by_user.counts)
+        if ratings
+        else pa.nulls(events.n_users, pa.float64()),
+    }
+    return _with_attributes(own, events.users, events.user_attributes)
 
 
-def _figures(counts: Offsets, totals: Array) -> dict[str, pa.Array]:
-    return {"n_ratings": pa.array(counts), "mean_rating": pa.array(totals / np.maximum(counts, 1), mask=counts == 0)}
+def _counted(events: Events) -> Events:
+    """The rows of the table `ratings` or, for an event log, of `events`."""
+    return events.pairs if events.is_all_rated else events
+
+
+def _means(totals: Array, counts: Offsets) -> pa.Array:
+    return pa.array(totals / np.maximum(counts, 1), mask=counts == 0)
 
 
 def _with_attributes(own: dict[str, pa.Array], ids: Ids, attributes: pa.Table | None) -> pa.Table:

@@ -9,6 +9,7 @@ class Column(NamedTuple):
     name: str
     type: SqlType
     comment: str
+    since: int = 1  # the first format version that has it
 
 
 class Table(NamedTuple):
@@ -16,23 +17,24 @@ class Table(NamedTuple):
     comment: str
     columns: tuple[Column, ...]
     attribute_comment: str | None = None  # set where the user's own columns follow the declared ones
+    since: int = 1
 
 
-def _table(name: str, comment: str, *columns: Column, attributes: str | None = None) -> Table:
-    return Table(name, comment, columns, attributes)
+def _table(name: str, comment: str, *columns: Column, attributes: str | None = None, since: int = 1) -> Table:
+    return Table(name, comment, columns, attributes, since)
 
 
 USER_ID = Column("user_id", "VARCHAR", "The user's id, as in the source.")
 ITEM_ID = Column("item_id", "VARCHAR", "The item's id, as in the source.")
-TITLE = Column("title", "VARCHAR", "The item's title from --items, if it has one.")
+TITLE = Column("title", "VARCHAR", "The item's title from --items or from the log, if it has one.")
 MODEL = Column("model", "VARCHAR", "The model's name.")
 RATING = Column("rating", "DOUBLE", "The rating that the user gave.")
 RANK = Column("rank", "INTEGER", "The place in the list, from 1.")
 PREDICTED = Column("predicted", "DOUBLE", "The predicted rating, clipped to the scale.")
 LOW = Column("low", "DOUBLE", "The lower end of the prediction's 80% interval.")
 HIGH = Column("high", "DOUBLE", "The upper end of the prediction's 80% interval.")
-N_RATINGS = Column("n_ratings", "BIGINT", "The number of ratings.")
-MEAN_RATING = Column("mean_rating", "DOUBLE", "The average of those ratings.")
+N_RATINGS = Column("n_ratings", "BIGINT", "The number of ratings or, in an event log, of events.")
+MEAN_RATING = Column("mean_rating", "DOUBLE", "The average rating.")
 BIAS = Column("bias", "DOUBLE", "What is added to the average rating for this id.")
 FACTORS = Column("factors", "FLOAT[]", "Latent factors. A user's times an item's is the taste term.")
 WIDTH = Column("width", "DOUBLE", "How much this id widens or narrows an interval, as a multiplier.")
@@ -42,7 +44,7 @@ IMPROVEMENT = Column("improvement_pct", "DOUBLE", "How far test_rmse is below th
 N_TEST = Column("n_test", "BIGINT", "The number of test ratings.")
 IS_PREDICTOR = Column("chosen", "BOOLEAN", "Whether this model is the run's predictor.")
 BEYOND_NOISE = Column("beyond_noise", "BOOLEAN", "Whether the gap is more than chance, paired by user.")
-PREDICTOR = Column("predictor", "VARCHAR", "The model that predicts ratings.")
+PREDICTOR = Column("predictor", "VARCHAR", "The model that predicts ratings, if there are any.")
 RANKER = Column("ranker", "VARCHAR", "The model that orders the lists.")
 PATH = Column("path", "VARCHAR", "The file's path.")
 RUN_ID = Column("run_id", "VARCHAR", "The run's name, and that of its folder.")
@@ -53,7 +55,7 @@ NEIGHBOR = (
     RANK,
     Column("neighbor_id", "VARCHAR", "The neighbour's id."),
     Column("similarity", "DOUBLE", "How alike the two are. Higher is closer, and 1 is the most."),
-    Column("n_common", "BIGINT", "The number of ratings that the two have in common."),
+    Column("n_common", "BIGINT", "How many users, or items, the two have in common."),
 )
 
 _DATA = (
@@ -66,8 +68,19 @@ _DATA = (
         Column("rated_at", "TIMESTAMPTZ", "When the rating was given, if the source says."),
     ),
     _table(
+        "events",
+        "One row per event of an event log, repeats included. Empty where every row is a rating.",
+        USER_ID,
+        ITEM_ID,
+        Column("event", "VARCHAR", "The kind of event, such as view or purchase, if the source says."),
+        Column("occurred_at", "TIMESTAMPTZ", "When it happened, if the source says."),
+        Column("position", "BIGINT", "Its place in the user's history, if the source says."),
+        Column("rating", "DOUBLE", "The rating that came with it, if any."),
+        since=2,
+    ),
+    _table(
         "items",
-        "One row per item that is rated or listed, followed by its attributes.",
+        "One row per item that was taken or is listed, followed by its attributes.",
         ITEM_ID,
         TITLE,
         N_RATINGS,
@@ -78,7 +91,7 @@ _DATA = (
     ),
     _table(
         "users",
-        "One row per user who has rated or is listed, followed by their attributes.",
+        "One row per user who was active or is listed, followed by their attributes.",
         USER_ID,
         N_RATINGS,
         MEAN_RATING,
@@ -108,7 +121,7 @@ _DATA = (
 _RESULTS = (
     _table(
         "recommendations",
-        "One row per user and rank: the top N items that the user has not rated.",
+        "One row per user and rank: the top N items, which are new to the user unless the run allows repeats.",
         USER_ID,
         RANK,
         ITEM_ID,
@@ -117,7 +130,7 @@ _RESULTS = (
         PREDICTED,
         LOW,
         HIGH,
-        Column("cold", "BOOLEAN", "Whether the list was made with no ratings from this user."),
+        Column("cold", "BOOLEAN", "Whether the user or the item has no history."),
     ),
     _table(
         "predictions",
@@ -133,7 +146,7 @@ _RESULTS = (
         "One row per recommendable item: the list that an unknown user gets.",
         RANK,
         ITEM_ID,
-        Column("score", "DOUBLE", "The item's popularity."),
+        Column("score", "DOUBLE", "The item's popularity: lately, where there are times."),
     ),
     _table("similar_items", "One row per item and rank: its nearest items.", ITEM_ID, *NEIGHBOR),
     _table("similar_users", "One row per user and rank: their nearest users.", USER_ID, *NEIGHBOR),
@@ -170,6 +183,7 @@ _ACCURACY = (
         Column("gap", "DOUBLE", "The difference in ndcg from the chosen ranker."),
         BEYOND_NOISE,
         Column("n_users", "BIGINT", "The number of users whose lists were scored."),
+        Column("yardstick", "BOOLEAN", "Whether this is one of the simple lists that a ranker must beat.", since=2),
     ),
     _table(
         "segment_report",
@@ -221,6 +235,8 @@ _PARAMETERS = (
         Column("above", "DOUBLE", "From an unclipped prediction to its interval's upper end, at width 1."),
         Column("cold_user_width", "DOUBLE", "The width of an unknown user."),
         Column("cold_item_width", "DOUBLE", "The width of an unknown item."),
+        Column("liked", "DOUBLE", "The lowest rating that counts as liked.", since=2),
+        Column("repeats", "BOOLEAN", "Whether a list may hold what its user already has.", since=2),
     ),
 )
 

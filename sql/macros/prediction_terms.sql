@@ -13,8 +13,8 @@ select
     case when additive then least(greatest(unclipped + below * width, scale_low), scale_high) else published.low end as low,
     case when additive then least(greatest(unclipped + above * width, scale_low), scale_high) else published.high end as high,
     cold,
-    is_known,
     case
+        when not has_predictor() then 'this run learned from events with no ratings, so it predicts none'
         when taste is null
             then 'not in predictions: ' || predictor || ' cannot be computed in SQL, so use `recommender predict`'
     end as note
@@ -27,8 +27,7 @@ from (
         coalesce(item_terms.bias, 0) as item_bias,
         coalesce(case when has_factors() then list_inner_product(user_terms.factors, item_terms.factors) end, 0) as product,
         coalesce(user_terms.width, cold_user_width) * coalesce(item_terms.width, cold_item_width) as width,
-        coalesce(user_terms.n_ratings = 0 or item_terms.n_ratings = 0, true) as cold,
-        user_terms.user_id is not null as is_known
+        coalesce(user_terms.n_ratings = 0 or item_terms.n_ratings = 0, true) as cold
     from (select user_text as asked_user, unnest(item_texts) as asked_item) as asked
     left join user_terms on user_terms.user_id = asked.asked_user
     left join item_terms on item_terms.item_id = asked.asked_item

@@ -2,6 +2,6 @@
 select
     coalesce(min(top), 0) as published_top,
     coalesce(bool_and(additive), false) as is_additive,
-    coalesce(bool_and(ranker = 'popular' or (additive and ranker = predictor)), false) as can_rank,
+    count(predictor) > 0 as has_predictor,
     coalesce((select factors is not null from read_parquet(run_file('item_terms')) limit 1), false) as has_factors
 from read_parquet(run_file('scoring'), hive_partitioning = false)

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recommender import Ratings, RecommenderError
+from recommender.dataset.saving import load_events, save_events
 
 ids = st.sampled_from(["1", "01", "10", "2", "é", "z", "Z", "a b"])
 rows = st.lists(st.tuples(ids, ids, st.integers(-3, 9), st.none() | st.integers(-2, 3)), min_size=1, max_size=60)
@@ -62,7 +63,7 @@ def test_saving_over_a_loaded_copy_is_safe(planted, tmp_path):
     save_events(planted, tmp_path)
     loaded = load_events(tmp_path)
     save_events(loaded, tmp_path)
-    assert load_events(tmp_path).to_table() == loaded.to_table() == planted.to_table()
+    assert load_events(tmp_path).ratings.to_table() == loaded.to_table() == planted.to_table()
     assert loaded.item_attributes == planted.item_attributes
 
 

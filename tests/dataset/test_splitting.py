@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recommender import Ratings, RecommenderError, folds, split
-from recommender.dataset.splitting import splits
+from recommender.dataset.splitting import Holdout
 
 
 def pairs(ratings):
@@ -59,7 +59,7 @@ def test_time_has_one_cut_off(planted):
 
 
 def test_users_are_held_out_whole_and_half_folded_in(planted):
-    ((train, test, known),) = splits(planted, "users", test_size=0.2, n_folds=5, seed=0)
+    ((train, test, known),) = Holdout("users", 0.2).splits(planted, n_folds=5, seed=0)
     assert (train.n_users, test.n_users) == (160, 40)
     assert (train.users.indices(test.users.text) == -1).all()
     assert pairs(train) | pairs(test) | pairs(known) == pairs(planted)

@@ -15,20 +15,22 @@ from recommender.evaluation.experiment import Experiment
 from recommender.evaluation.options import ExperimentSettings
 from recommender.models.baselines.baseline import Baseline
 from recommender.models.registry import MODELS
+from recommender.pipeline.model_tables import model_tables
 from recommender.settings import checked
 
 
-def run(ratings, folder, test=None, travel=lambda experiment: experiment, **settings):
-    experiment = Experiment.prepare(ratings, test, checked(ExperimentSettings, settings), folder)
-    for wave in experiment.waves:
+def run(ratings, folder, test=None, travel=None, **settings):
+    experiment = Experiment(ratings, test, checked(ExperimentSettings, settings), folder=folder if travel else None)
+    travel = travel or (lambda experiment: experiment)
+    for wave in experiment.plan.waves:
         for name in wave:
             travel(experiment).fit(name)
-    for name in experiment.reported:
+    for name in experiment.plan.reported:
         travel(experiment).evaluate(name)
-    choice = experiment.choose()
+    choice = experiment.leaderboard.choose()
     for name in experiment.refit_order(choice):
         travel(experiment).refit(name)
-    pieces = {name: list(table) for name, table in experiment.tables(choice).items()}
+    pieces = {name: list(table) for name, table in model_tables(experiment, choice).items()}
     return experiment, choice, {name: pa.concat_tables(found).to_pandas() for name, found in pieces.items() if found}
 
 
@@ -69,7 +71,7 @@ def test_test_pairs_in_the_sources_are_not_trained_on(planted, tmp_path):
     train, test = recommender.split(planted, "random")
     experiment, choice, tables = run(planted, tmp_path, test, models=["baseline"])
     assert tables["rmse_report"].test_rmse[0] == pytest.approx(recommender.Baseline().fit(train).rmse(test))
-    assert f"({len(test):,})" in experiment.notes[0]
+    assert f"({len(test):,})" in experiment.plan.notes[0]
     assert len(experiment.recommender(choice).ratings) == len(planted)
 
 
@@ -101,14 +103,14 @@ def test_a_list_of_values_is_searched_and_the_winner_is_published(planted, tmp_p
 def test_on_noise_no_model_is_called_an_improvement(tmp_path):
     noise = Ratings.from_rows(generation.uniform(300, 100, 9_000, seed=3).rows)
     _, choice, tables = run(noise, tmp_path)
-    assert "No model is a real improvement" in choice.verdict[0]
+    assert "No model is a real improvement" in choice.verdict[1]
     assert abs(tables["rmse_report"].set_index("model").improvement_pct["bayes"]) < 1
 
 
 def test_data_too_small_to_split_is_fitted_whole(tmp_path):
     frame = pd.DataFrame({"user": list("uuvvw"), "item": list("abbca"), "rating": [1, 2, 3, 4, 5]})
     experiment, choice, tables = run(Ratings.from_frame(frame), tmp_path, models=["popular", "baseline", "als"])
-    assert "too small to split" in experiment.notes[0]
+    assert "too small to split" in experiment.plan.notes[0]
     assert (choice.predictor, choice.ranker, choice.gain) == ("baseline", "baseline", None)
     assert tables["rmse_report"].test_rmse.isna().all()
     assert tables["rmse_report"].set_index("model").train_rmse["mean"] == pytest.approx(2**0.5)
@@ -123,11 +125,11 @@ def test_equal_ratings_give_no_gain_and_no_failure(planted, tmp_path):
 def test_what_cannot_fit_is_skipped_by_default_and_refused_by_name(planted, tmp_path, monkeypatch):
     monkeypatch.setattr(capacity, "memory_limit", lambda: 5_000_000)
     too_wide = {"als": {"factors": 2000}}
-    experiment = Experiment.prepare(planted, None, checked(ExperimentSettings, too_wide), tmp_path)
-    assert "als" not in experiment.reported
-    assert any(note.startswith("Skipped als") for note in experiment.notes)
+    experiment = Experiment(planted, None, checked(ExperimentSettings, too_wide))
+    assert "als" not in experiment.plan.reported
+    assert any(note.startswith("Skipped als") for note in experiment.plan.notes)
     with pytest.raises(RecommenderError, match=r"Lower als\.factors"):
-        Experiment.prepare(planted, None, checked(ExperimentSettings, too_wide | {"models": ["als"]}), tmp_path)
+        Experiment(planted, None, checked(ExperimentSettings, too_wide | {"models": ["als"]}))
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 
 import recommender
 from recommender.dataset.sparse import Sparse
-from recommender.lists import top as lists
+from recommender.lists import leaders as lists
+from recommender.lists import top
 from recommender.lists.pruning import PromisingFirst
-from recommender.models.additive import Terms
+from recommender.lists.recommender import Rules
+from recommender.models.terms import Terms
 
 
 @given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 150), st.integers(1, 20), st.booleans())
@@ -57,7 +59,7 @@ def test_lists_stay_full_under_filters_for_known_and_unknown_users(planted):
     candidates = everything[everything.item_id.isin(allowed)]
     firsts = candidates.groupby("user_id").head(2)
     excluded = pa.Table.from_pandas(firsts[["user_id", "item_id"]])
-    found = fitted.recommend(["3", "nobody", "5"], 5, allowed_items=allowed, excluded_pairs=excluded).to_pandas()
+    found = fitted.recommend(["3", "nobody", "5"], 5, Rules(pa.array(allowed), excluded)).to_pandas()
     assert found.item_id.tolist() == candidates.drop(firsts.index).groupby("user_id").head(5).item_id.tolist()
     assert found["rank"].tolist() == [1, 2, 3, 4, 5] * 3
 
@@ -76,13 +78,13 @@ def test_similar_items_by_factors_are_cosines_with_their_common_raters(planted):
 def test_excluding_an_item_that_nobody_rated_changes_nothing(planted):
     fitted = recommender.ALS().fit(planted)._recommender
     excluded = pa.table({"user_id": ["3", "nobody"], "item_id": ["nothing", "nothing"]})
-    assert fitted.recommend(["3", "nobody"], 5, excluded_pairs=excluded) == fitted.recommend(["3", "nobody"], 5)
+    assert fitted.recommend(["3", "nobody"], 5, Rules(excluded_pairs=excluded)) == fitted.recommend(["3", "nobody"], 5)
 
 
 @pytest.mark.parametrize("model", [recommender.ItemKNN(), recommender.LikelyLiked(bayes={"epochs": 20})], ids=repr)
 def test_a_huge_catalogue_is_ranked_among_its_most_rated_items_and_lists_stay_full(planted, model, monkeypatch):
     everything = model.fit(planted).recommend(n=80)
-    monkeypatch.setattr(lists, "SHORTLIST", 25)
+    monkeypatch.setattr(top, "SHORTLIST", 25)
     most_rated = planted.items.take(np.argsort(-planted.item_counts, kind="stable")[:25]).to_pylist()
     shortlisted = everything[everything.item_id.isin(most_rated)]
     has_enough = shortlisted.groupby("user_id").size().loc[lambda sizes: sizes >= 10].index

@@ -68,7 +68,7 @@ def test_lists_are_full_sorted_and_hold_nothing_rated(name, fitted, halves):
 def test_an_unknown_user_gets_the_popular_list(name, fitted):
     listed = fitted(name).recommend(["nobody"])
     assert listed.cold.all()
-    assert listed.item_id.tolist() == fitted("popular").recommend(["nobody"]).item_id.tolist()
+    assert listed.item_id.tolist() == fitted("trending").recommend(["nobody"]).item_id.tolist()
 
 
 @every_predictor
@@ -95,7 +95,7 @@ def test_planted_tastes_are_predicted_better_than_by_the_mean(name, fitted, halv
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_ratings_give_finite_answers_on_the_scale(name, case):
     frame = pd.DataFrame(AWKWARD[case], columns=["user_id", "item_id", "rating"])
-    model = fit(name, frame)
+    model = fit(name, frame.assign(timestamp=1_700_000_000 + np.arange(len(frame)) // 2))
     lists = model.recommend(n=100)
     assert len(lists) == frame.user_id.nunique() * frame.item_id.nunique() - len(frame)
     assert np.isfinite(lists.score).all()

@@ -1,7 +1,5 @@
 """The raw average, and the average with a bias for each user and item."""
 
-from typing import Self
-
 import numpy as np
 from pydantic import Field
 
@@ -25,9 +23,9 @@ class Mean(AdditiveModel[ModelSettings]):
     def fit(self, context: FitContext) -> None:
         self.mean = self.train.mean
         self.set_items(np.zeros(self.train.n_items))
-        self.fold_in(self)
+        self.fold_in()
 
-    def fold_in(self, original: Self) -> None:
+    def fold_in(self) -> None:
         self.set_users(np.zeros(self.history.n_users))
 
 
@@ -53,6 +51,7 @@ class Baseline(AdditiveModel[BaselineSettings]):
 
     name = "baseline"
     Settings = BaselineSettings
+    has_tables = True
     user_damping: float
     item_damping: float
 
@@ -76,9 +75,9 @@ class Baseline(AdditiveModel[BaselineSettings]):
                 self.user_damping = _estimated_damping(noise, self.user_bias, user_freedom)
             if given[1] is None:
                 self.item_damping = _estimated_damping(noise, self.item_bias, item_freedom)
-        self.fold_in(self)
+        self.fold_in()
 
-    def fold_in(self, original: Self) -> None:
+    def fold_in(self) -> None:
         self._fit_users(self.user_damping)
 
     def _fit_users(self, damping: float) -> tuple[Floats, float]:

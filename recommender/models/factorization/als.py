@@ -1,5 +1,7 @@
 """Biased matrix factorization by alternating least squares."""
 
+from typing import Self, cast
+
 import numpy as np
 from pydantic import Field
 
@@ -45,8 +47,11 @@ class ALS(Alternating[ALSSettings]):
         train = self.train
         self.mean = train.mean
         rows, counts = standardized(train, self.mean, train.spread), (train.by_user.counts, train.item_counts)
-        if isinstance(context.previous, ALS):
-            vectors, shares = self._resume(context.previous), np.ones(int(np.ceil(_REFIT_SHARE * self.settings.epochs)))
+        if context.previous is not None:
+            vectors, shares = (
+                self._resume(cast(Self, context.previous)),
+                np.ones(int(np.ceil(_REFIT_SHARE * self.settings.epochs))),
+            )
         else:
             vectors, epochs = self._start(context.seed), self.settings.epochs
             shares = np.minimum(np.arange(1, epochs + 1) / min(_EASING_SWEEPS, epochs), 1)
@@ -84,11 +89,11 @@ class ALS(Alternating[ALSSettings]):
         items[:, self._factors] = _START_SIZE * start
         return [users, items]
 
-    def _resume(self, previous: "ALS") -> list[Floats32]:
+    def _resume(self, previous: Self) -> list[Floats32]:
         self.noise, self.variance, self.doubt = previous.noise, previous.variance.copy(), previous.doubt.copy()
         resumed = []
         for side, ids in (("users", self.train.users), ("items", self.train.items)):
-            earlier_ids, bias, factors = previous.side(side)
+            earlier_ids, bias, factors = previous.vectors(side)
             earlier = earlier_ids.indices(ids.text)
             resumed.append(as_vectors(bias[earlier], factors[earlier], self.train.spread))
             resumed[-1][earlier == UNKNOWN] = 0

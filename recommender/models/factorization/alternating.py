@@ -1,6 +1,6 @@
 """What the factorizations that run on the row sweep share. They work in units of the ratings' spread."""
 
-from typing import Self, TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from pydantic import Field
@@ -34,14 +34,14 @@ class Alternating(AdditiveModel[A]):
     noise: float  # the errors' standard deviation, over the spread
 
     @classmethod
-    def part_names(cls, settings: A) -> tuple[str, ...]:
+    def part_names(cls, settings: A, shape: Shape) -> tuple[str, ...]:
         return ("baseline",)
 
     @classmethod
     def memory(cls, settings: A, shape: Shape) -> int:
         return 16 * shape.n_events + 16 * (shape.n_users + shape.n_items) * (settings.factors + 8)
 
-    def fold_in(self, original: Self) -> None:
+    def fold_in(self) -> None:
         rows, spread = self.history.by_user, self.train.spread
         users = blank_vectors(self.history.n_users, self.settings.factors)
         items = as_vectors(self.item_bias, self.item_factors, spread)
@@ -51,9 +51,7 @@ class Alternating(AdditiveModel[A]):
 
     @property
     def _baseline(self) -> Baseline:
-        baseline = self.parts["baseline"]
-        assert isinstance(baseline, Baseline)
-        return baseline
+        return cast(Baseline, self.parts["baseline"])
 
     @property
     def _factors(self) -> slice:

@@ -1,7 +1,6 @@
 """Hierarchical Bayesian matrix factorization."""
 
 from collections import defaultdict
-from typing import Self
 
 import numpy as np
 from pydantic import Field
@@ -99,7 +98,7 @@ class Bayes(AdditiveModel[BayesSettings]):
     def deviations(self) -> tuple[Floats, Floats]:
         return self.train.spread * np.sqrt(self.user_variance / self.noise_precision), np.sqrt(self.item_variance)
 
-    def fold_in(self, original: Self) -> None:
+    def fold_in(self) -> None:
         spread, rows = self.train.spread, self.history.by_user
         columns = slice(0, len(self.user_precision))
         prior, items = (

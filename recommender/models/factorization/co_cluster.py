@@ -1,7 +1,5 @@
 """Co-clustering: groups of users, groups of items, and an offset for each pair of groups."""
 
-from typing import Self
-
 import numpy as np
 from pydantic import Field
 from scipy import sparse
@@ -41,7 +39,7 @@ class CoCluster(AdditiveModel[CoClusterSettings]):
     offsets: Floats  # in units of the spread
 
     @classmethod
-    def part_names(cls, settings: CoClusterSettings) -> tuple[str, ...]:
+    def part_names(cls, settings: CoClusterSettings, shape: Shape) -> tuple[str, ...]:
         return () if settings.plain else ("baseline",)
 
     @classmethod
@@ -63,9 +61,9 @@ class CoCluster(AdditiveModel[CoClusterSettings]):
             self._fit_offsets((averaged.T @ users).T @ items, counts.T @ items)
             context.progress((epoch + 1) / settings.epochs)
         self.set_items(self._levels().item[:-1], items.astype(np.float32))
-        self.fold_in(self)
+        self.fold_in()
 
-    def fold_in(self, original: Self) -> None:
+    def fold_in(self) -> None:
         residuals, rated = self._matrices()
         users = _memberships(
             residuals @ self.item_factors, rated @ self.item_factors, self.offsets, self.settings.plain

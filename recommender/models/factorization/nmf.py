@@ -1,13 +1,11 @@
 """Matrix factorization with no negative factor."""
 
-from typing import Self
-
 import numpy as np
 from pydantic import Field
 
+from recommender.dataset.events import Shape
 from recommender.kernels.arrays import Floats32, Offsets
 from recommender.kernels.sweep import Penalty, blank_vectors, sweep
-from recommender.models.additive import Terms
 from recommender.models.base import FitContext
 from recommender.models.factorization.alternating import (
     FOLD_IN_PASSES,
@@ -17,6 +15,7 @@ from recommender.models.factorization.alternating import (
     standardized,
     standardized_rows,
 )
+from recommender.models.terms import Terms
 
 _IMMOVABLE = 1e30  # as a damping, it holds a bias at zero
 _EVEN_SQUARE = 0.4  # in spreads: with biases, how much of the mean the even vectors make up
@@ -45,7 +44,7 @@ class NMF(Alternating[NMFSettings]):
     average_user: Floats32
 
     @classmethod
-    def part_names(cls, settings: NMFSettings) -> tuple[str, ...]:
+    def part_names(cls, settings: NMFSettings, shape: Shape) -> tuple[str, ...]:
         return ("baseline",) if settings.biased else ()
 
     def fit(self, context: FitContext) -> None:
@@ -71,7 +70,7 @@ class NMF(Alternating[NMFSettings]):
         self._keep(users, items)
         self.average_user = self.user_factors.mean(axis=0)
 
-    def fold_in(self, original: Self) -> None:
+    def fold_in(self) -> None:
         spread = self.train.spread
         users, items = self._even_vectors(self.history.n_users), as_vectors(self.item_bias, self.item_factors, spread)
         rows = standardized_rows(self.history.by_user, self.mean, spread)

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from recommender.dataset.events import Shape
 from recommender.kernels import similarity as kinds
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Rows
 from recommender.kernels.similarity import Measure
@@ -47,9 +48,10 @@ class KNNSettings(ModelSettings):
 
 class _KNN(Neighborhood[KNNSettings]):
     Settings = KNNSettings
+    has_tables = True
 
     @classmethod
-    def part_names(cls, settings: KNNSettings) -> tuple[str, ...]:
+    def part_names(cls, settings: KNNSettings, shape: Shape) -> tuple[str, ...]:
         return ("baseline",) if settings.centering == "baseline" or settings.similarity == "pearson_baseline" else ()
 
     def neighbors(self, side: str, n: int) -> Neighbors | None:

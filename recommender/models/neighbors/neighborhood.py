@@ -6,7 +6,7 @@ The things compared are called rows, and the other side columns: for `item_knn`,
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple, Self, TypeVar
+from typing import ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -39,7 +39,6 @@ class Neighborhood(Predictor[S]):
 
     shortlisted = True
     rows_are: ClassVar[Side]
-    _original: Self | None = None
 
     @classmethod
     def memory(cls, settings: S, shape: Shape) -> int:
@@ -62,10 +61,8 @@ class Neighborhood(Predictor[S]):
     def fit(self, context: FitContext) -> None:
         """Similarities are worked out a row at a time, when they are needed."""
 
-    def fold_in(self, original: Self) -> None:
-        for cached in [name for name in vars(self) if name.startswith("_")]:
-            delattr(self, cached)
-        self._original = original.trained
+    def fold_in(self) -> None:
+        """Newcomers are compared when they are scored."""
 
     @property
     def columns_are(self) -> Side:
@@ -74,11 +71,6 @@ class Neighborhood(Predictor[S]):
     @property
     def scores_by_item(self) -> bool:
         return self.rows_are == "items"
-
-    @property
-    def trained(self) -> Self:
-        """This model as it was before any fold-in."""
-        return self._original or self
 
     def predict(self, users: Indices, items: Indices) -> Floats:
         averages = np.full(len(users), np.nan)
@@ -151,12 +143,12 @@ class Neighborhood(Predictor[S]):
 
     @cached_property
     def _comparison(self) -> Comparison:
-        return self.trained._comparison if self._original and self.rows_are == "items" else self.comparison()
+        return self.trained._comparison if self.trained is not self and self.rows_are == "items" else self.comparison()
 
     @cached_property
     def _voters(self) -> Rows:
         """By column: the scored users' own ratings where rows are items, and the training users' where they are not."""
-        if self._original and self.rows_are == "users":
+        if self.trained is not self and self.rows_are == "users":
             return self.trained._voters
         return arranged(self.history, self.votes(), self.columns_are)
 

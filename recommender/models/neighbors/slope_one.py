@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from recommender.dataset.events import Shape
 from recommender.kernels.arrays import Array, Floats32, Indices
 from recommender.kernels.similarity import SLOPE, WEIGHTED_SLOPE, Measure
 from recommender.models.levels import Levels, power_of_two_unit
@@ -37,7 +38,7 @@ class SlopeOne(Neighborhood[SlopeOneSettings]):
     rows_are = "items"
 
     @classmethod
-    def part_names(cls, settings: SlopeOneSettings) -> tuple[str, ...]:
+    def part_names(cls, settings: SlopeOneSettings, shape: Shape) -> tuple[str, ...]:
         return ("baseline",) if settings.damping else ()
 
     def comparison(self) -> Comparison:

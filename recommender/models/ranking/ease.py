@@ -1,14 +1,12 @@
 """A ranker from who rated what, in closed form."""
 
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from recommender.dataset.events import Shape
-from recommender.dataset.ratings import Ratings
+from recommender.dataset.events import Events, Shape
 from recommender.kernels.arrays import Floats32, Indices, Offsets, Span, as_span
 from recommender.kernels.linear import PANEL, invert_in_place, quadratic_forms, shared_counts, summed_rows
 from recommender.kernels.threads import in_parallel
@@ -51,7 +49,6 @@ class Ease(Model[EaseSettings]):
     inverse: Floats32  # P or, in the users' dimension, K = (X Xᵀ + penalty × I)⁻¹
     item_scale: Floats32
     core: Indices  # the items that P covers; none in the users' dimension
-    _newcomer_mix: Floats32 | None = None
 
     @classmethod
     def memory(cls, settings: EaseSettings, shape: Shape) -> int:
@@ -60,11 +57,11 @@ class Ease(Model[EaseSettings]):
         return 2 * 4 * min(most, shape.n_users, shape.n_items) ** 2 + 40 * shape.n_events
 
     @classmethod
-    def ladder(cls, settings: EaseSettings, train: Ratings) -> list[EaseSettings]:
+    def ladder(cls, settings: EaseSettings, train: Events) -> list[EaseSettings]:
         if settings.penalty is not None:
             return [settings]
         steps = _LADDER_STEP ** np.arange(-_LADDER_REACH, _LADDER_REACH + 1)
-        penalties = np.unique(np.ceil(len(train) ** 0.5 * steps))
+        penalties = np.unique(np.ceil(len(train.pairs) ** 0.5 * steps))
         return [settings.model_copy(update={"penalty": float(penalty)}) for penalty in penalties]
 
     @property
@@ -90,11 +87,8 @@ class Ease(Model[EaseSettings]):
     def score(self, users: Indices, items: Span) -> Floats32:
         return self._by_items(users, items) if len(self.core) else self._by_users(users, items)
 
-    def fold_in(self, original: Self) -> None:
-        vars(self).pop("_core_history", None)
-        if not len(self.core):
-            shared = self.history.by_user.pattern(self.train.n_items) @ self.train.by_item.pattern(self.train.n_users)
-            self._newcomer_mix = shared @ self.inverse
+    def fold_in(self) -> None:
+        """A score follows from the history alone."""
 
     def _invert(self, gram: Floats32) -> None:
         gram[np.diag_indices(len(gram))] += self.penalty
@@ -103,7 +97,7 @@ class Ease(Model[EaseSettings]):
 
     def _by_users(self, users: Indices, items: Span) -> Floats32:
         """A user's scores are a mix of the training users' rows: x · Xᵀ · K, which for one of them is −penalty × K."""
-        mix = -self.penalty * self.inverse[users] if self._newcomer_mix is None else self._newcomer_mix[users]
+        mix = -self.penalty * self.inverse[users] if self.trained is self else self._newcomer_mix[users]
         raters, columns = self.train.by_item, np.arange(self.train.n_items, dtype=np.int32)[items]
         scores = np.empty((len(users), len(columns)), np.float32)
         for first in range(0, len(users), PANEL):
@@ -129,6 +123,12 @@ class Ease(Model[EaseSettings]):
                 sums = self.inverse[rated[indptr[user] : indptr[user + 1]]].sum(axis=0)
                 scores[row, in_scores] = (sums * self.item_scale)[in_core]
         return scores
+
+    @cached_property
+    def _newcomer_mix(self) -> Floats32:
+        shared = self.history.by_user.pattern(self.train.n_items) @ self.train.by_item.pattern(self.train.n_users)
+        mix: Floats32 = shared @ self.inverse
+        return mix
 
     @cached_property
     def _core_history(self) -> tuple[Offsets, Indices]:

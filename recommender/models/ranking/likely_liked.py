@@ -1,14 +1,14 @@
-"""The default ranker."""
+"""A ranker for ratings that have no order."""
 
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
+from recommender.dataset.events import Shape
 from recommender.kernels.arrays import Floats32, Indices, Span
 from recommender.kernels.liking import weigh_by_liking
 from recommender.kernels.threads import in_parallel
-from recommender.models.base import FitContext, Model, Predictor
+from recommender.models.base import FitContext, Model
 from recommender.settings import ModelSettings
 
 _POPULARITY_SHARE = 0.001
@@ -24,11 +24,11 @@ class LikelyLiked(Model[ModelSettings]):
     """
 
     name = "likely_liked"
-    shortlisted = True
+    shortlisted = needs_ratings = True
     edge: float
 
     @classmethod
-    def part_names(cls, settings: ModelSettings) -> tuple[str, ...]:
+    def part_names(cls, settings: ModelSettings, shape: Shape) -> tuple[str, ...]:
         return "ease", "bayes"
 
     @property
@@ -36,7 +36,8 @@ class LikelyLiked(Model[ModelSettings]):
         return self.parts["ease"].scores_by_item
 
     def fit(self, context: FitContext) -> None:
-        values, liked = self.train.values, context.liked()
+        values, liked = self.train.values, self.train_events.liked
+        assert liked is not None
         highest_disliked = values.max(where=values < liked, initial=-np.inf)
         lowest_liked = values.min(where=values >= liked, initial=max(liked, self.train.extremes[1]))
         self.edge = float(max((highest_disliked + lowest_liked) / 2, lowest_liked - 2 * self.train.spread))
@@ -54,12 +55,11 @@ class LikelyLiked(Model[ModelSettings]):
         in_parallel(weigh, range(0, len(users), _ROWS))
         return scores
 
-    def fold_in(self, original: Self) -> None:
-        vars(self).pop("_terms", None)
+    def fold_in(self) -> None:
+        """The parts have taken in the newcomers."""
 
     @cached_property
     def _terms(self) -> list[Floats32]:
         bayes = self.parts["bayes"]
-        assert isinstance(bayes, Predictor)
         least = _POPULARITY_SHARE * (self.train.item_counts + 1) / self.train.n_users
         return [one.astype(np.float32) for one in (least, *(bayes.deviations() or ()))]

@@ -50,12 +50,12 @@ def write_report(
         contents: dict[str, Iterable[Block]] = {
             "Verdict": [cells.bullets(verdict)] if verdict else [],
             "Notes": [cells.bullets(notes)] if notes else [],
-            "Leaderboard": accuracy.leaderboard(predictors) if predictors else [],
+            "Leaderboard": accuracy.leaderboard(predictors) if recommender.predictor else [],
             "Quality of the lists": accuracy.list_quality(rankers),
             "Earlier runs": accuracy.trend(predictors, earlier),
             "Error by segment": accuracy.segments(predictors, tables.whole("segment_report")),
             "Activity": inputs.distributions(tables, overview),
-            "Predictions": samples.heat_map(sample, recommender) if predictors else [],
+            "Predictions": samples.heat_map(sample, recommender) if recommender.predictor else [],
             "Similar items": samples.similar_pairs(tables, doubtful=accuracy.found_no_pattern(predictors)),
             "Sample lists": samples.lists(sample, tables, recommender, overview["row_name"]),
             "Sources": inputs.sources(tables, summary),
@@ -72,7 +72,7 @@ def write_report(
         *_sizes(overview),
         *(
             [_chosen("Predictor", recommender.predicting.name, predictors, "test_rmse", "test RMSE")]
-            if predictors
+            if recommender.predictor
             else []
         ),
         _chosen("Ranker", recommender.ranker.name, rankers, "ndcg", "NDCG"),

@@ -86,10 +86,10 @@ def test_recommend_shows_the_published_list_and_a_liked_item_beside_each(run, fa
     rows = shell(factored, "recommend", "42", "-n", "5", "--csv").rows
     assert rows.item_id.tolist() == run.sql("from recommendations where user_id = '42'").item_id.tolist()
     assert rows.because_id.tolist() == run.recommend(42, 5).because_id.tolist()
-    own = ratings_of(run, "42")
+    liked = run.table("ratings").rating.median()
     for row in rows.itertuples():
         weights = run.explain("42", row.item_id, n=100).dropna(subset="weight")
-        strongest = weights[weights.rating >= own.rating.mean()].nlargest(1, "weight").item_id.tolist()
+        strongest = weights[weights.rating >= liked].nlargest(1, "weight").item_id.tolist()
         assert strongest == ([] if pd.isna(row.because_id) else [row.because_id])
     assert rows.because_id.notna().sum() >= 3
     assert "because you liked" in shell(factored, "recommend", "42").out
@@ -152,7 +152,7 @@ def test_a_one_person_export_by_title_on_its_own_scale(run, factored, shell, tmp
     assert result.rows.predicted.tolist() == pytest.approx(expected.predicted.tolist())
     assert "'Unheard of'" in result.err
     assert "Dune (2021)" in result.err
-    with pytest.raises(RecommenderError, match="None of these ratings"):
+    with pytest.raises(RecommenderError, match="None of these items"):
         run.recommend(ratings={"Unheard of": 5})
 
 
@@ -181,7 +181,7 @@ def test_everyday_questions_load_no_heavy_library(factored):
     script = """
 import sys
 from recommender.flows.cli.main import main
-for words in (["recommend", "42"], ["similar", "the matrix"], ["explain", "1", "3"], ["sql", "from runs"]):
+for words in (["recommend", "42", "-n", "5"], ["similar", "the matrix"], ["explain", "1", "3"], ["sql", "from runs"]):
     assert main([*words, "--warehouse", sys.argv[1]]) == 0
 sys.exit(" ".join({"numba", "pandas", "scipy", "prefect"} & set(sys.modules)) or 0)
 """

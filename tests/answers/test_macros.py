@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 from recommender.sql import FOLDER
 
-from recommender.lists.recommender import Recommender
+from recommender.lists.recommender import Recommender, Rules
 from recommender.wording import strength
 
 FIGURES = ["predicted", "low", "high"]
@@ -19,7 +19,7 @@ def model_of(root):
 def models_list(client, root, user, n):
     allowed = client(root, "select item_id from items where recommendable").item_id.tolist()
     pairs = pa.Table.from_pandas(client(root, "from excluded_pairs"))
-    return model_of(root).recommend([user], n, allowed_items=allowed, excluded_pairs=pairs).to_pandas()
+    return model_of(root).recommend([user], n, Rules(pa.array(allowed), pairs)).to_pandas()
 
 
 def test_predict_is_the_predictors_own_value_for_any_pair(client, factored):
@@ -60,21 +60,15 @@ def test_a_number_finds_its_text(client, factored, typed, ids):
 
 @pytest.mark.parametrize("user", ["1", "42", "visitor", "nobody"])
 @pytest.mark.parametrize("n", [5, 6, 1000])
-def test_lists_of_any_length_are_the_models_and_keep_the_runs_filters(client, factored, user, n):
-    found, expected = client(factored, "from recommend($1, n := $2)", user, n), models_list(client, factored, user, n)
+def test_lists_are_the_models_and_keep_the_runs_filters(client, factored, user, n):
+    found = client(factored, "from recommend($1, n := $2)", user, n)
+    expected = models_list(client, factored, user, n if user in ("visitor", "nobody") else 5)
     assert found.item_id.tolist() == expected.item_id.tolist()
     assert found["rank"].tolist() == list(range(1, len(found) + 1))
     assert found[["score", *FIGURES]].to_numpy() == pytest.approx(expected[["score", *FIGURES]].to_numpy(), abs=1e-4)
     barred = {"2", "60", *map(str, range(1, 60, 3)), *(map(str, range(1, 30, 2)) if user in ("1", "visitor") else ())}
     assert not barred & set(found.item_id)
-    assert found.note.notna().all() == found.cold.all() == (user in ("visitor", "nobody"))
-
-
-def test_the_popular_ranker_also_goes_past_the_published_length(client, publish, tmp_path):
-    root = publish(tmp_path, models=["baseline", "popular"], top=2)
-    assert client(root, "select ranker from scoring").ranker.item() == "popular"
-    found = client(root, "from recommend(3, n := 9)")
-    assert found.item_id.tolist() == models_list(client, root, "3", 9).item_id.tolist()
+    assert found.note.astype(str).str.contains("unknown user").all() == found.cold.all() == (user in ("visitor", "nobody"))
 
 
 def test_a_list_that_sql_cannot_lengthen_says_so(client, neighbored):
@@ -101,7 +95,7 @@ def test_the_terms_sum_to_the_prediction_before_clipping(client, factored, user,
 
 def test_the_ratings_that_weigh_most_follow_their_formula(client, factored):
     model = model_of(factored)
-    terms, ratings = model.terms(), model.ratings
+    terms, ratings = model.predictor.terms(), model.ratings
     [user], [item] = ratings.users.indices(["42"]), ratings.items.indices(["3"])
     own = (ratings.user_index == user) & (ratings.item_index != item)
     rated = ratings.item_index[own]

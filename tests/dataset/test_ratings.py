@@ -63,7 +63,8 @@ def test_saving_over_a_loaded_copy_is_safe(planted, tmp_path):
     save_events(planted, tmp_path)
     loaded = load_events(tmp_path)
     save_events(loaded, tmp_path)
-    assert load_events(tmp_path).ratings.to_table() == loaded.to_table() == planted.to_table()
+    assert load_events(tmp_path).to_table() == loaded.to_table()
+    assert loaded.ratings.to_table() == planted.to_table()
     assert loaded.item_attributes == planted.item_attributes
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,10 +18,10 @@ def ratings(*rows):
 def test_list_quality_by_hand():
     train = ratings(*[(u, i, 5) for u, items in {"u": "a", "v": "abc", "w": "abcd", "x": "ab"}.items() for i in items])
     test = ratings(("u", "b", 1), ("u", "c", 5), ("u", "unseen", 5), ("v", "d", 1), ("new", "a", 4))
-    quality = list_quality(recommender.Popular().fit(train)._recommender, test, liked=4, seed=0)
-    second = 1 / np.log2(3)  # u is offered b, c, d; the newcomer a, b, c, d; v liked nothing
-    assert quality.ndcg.tolist() == pytest.approx([1, second / (1 + second)])
-    assert (quality.recall.tolist(), quality.precision.tolist(), quality.coverage) == ([1, 0.5], [0.1, 0.1], 1)
+    quality = list_quality(recommender.Popular().fit(train)._recommender, replace(test, declared_liked=4), seed=0)
+    second = 1 / np.log2(3)  # u is offered b, c, d; v liked nothing; new was not known
+    assert quality.ndcg.tolist() == pytest.approx([second / (1 + second)])
+    assert (quality.recall.tolist(), quality.precision.tolist(), quality.coverage) == ([0.5], [0.1], 0.75)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -189,7 +189,7 @@ def test_force_does_not_pass_an_output_check(warehouse, source, plain_run, query
             yield pa.Table.from_pylist(with_first(part.to_pylist(), item_id=rated))
 
     monkeypatch.setattr(scoring, "_lists", lists_with_a_rated_item)
-    with pytest.raises(RecommenderError, match="the user has rated: 1"):
+    with pytest.raises(RecommenderError, match="the user already has: 1"):
         plain_run(warehouse, source, force=True)
     assert warehouse.runs() == [warehouse.current()] == [good.folder]
     assert status(warehouse) == 1
@@ -207,4 +207,4 @@ def test_the_published_model_does_not_learn_from_the_test_file(warehouse, source
 def test_tiny_data_runs_with_the_default_models(warehouse, tmp_path, plain_run, query, rows):
     (tmp_path / "tiny.csv").write_text("user,item,rating\n" + rows)
     assert "too small to split" in " ".join(plain_run(warehouse, tmp_path / "tiny.csv", models=None).verdict)
-    assert query(warehouse, "select count(*) from ratings") == [(rows.count("\n"),)]
+    assert query(warehouse, "select sum(n_ratings) from users") == [(rows.count("\n"),)]

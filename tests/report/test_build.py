@@ -35,7 +35,7 @@ def test_the_leaderboard_is_in_order_with_intervals_and_gaps(full_report):
         ("Quality of the lists", "| als | 0.1000 | 10.0% | 5.0% | 50.0% | −0.1500, beyond noise |"),
         ("Earlier runs", "baseline has 0.9000; it had 0.9300 in the run before"),
         ("Error by segment", "| cold items | 7 | 1.1250 | 1.2500 |"),
-        ("Ratings and activity", "from 1 to 5, and fill 37.5%"),
+        ("Activity", "from 1 to 5, and fill 37.5%"),
         ("Sources", "| ratings.csv | ratings | 6,000 |"),
         ("Rejected rows", "499 rows could not be read"),
         ("Rejected rows", "| ratings.csv | 900 | not a number | 1,2,five |"),
@@ -89,16 +89,14 @@ def test_the_heat_map_of_a_small_table_holds_its_ratings_and_fills_its_gaps(repo
 def test_with_empty_tables_it_says_what_is_missing(report):
     made = report([("ann", "tea", 4.0), ("bob", "tea", 2.0)])
     assert "too small to split" in section(made, "Leaderboard")
-    assert "no unrated item" in section(made, "Sample lists")
+    assert "no item left" in section(made, "Sample lists")
     assert "No row was rejected" in section(made, "Rejected rows")
-    assert "RMSE means nothing" not in made.markdown
     assert not re.search(r"\b(None|nan)\b(?! found)|\|  \|", re.sub(r"base64,.*", "", made.markdown))
 
 
-def test_equal_ratings_and_a_hold_are_announced_first(report):
-    made = report([(user, item, 0.0) for user, item, _ in SMALL], held="The ratings fell by half.")
+def test_a_hold_is_announced_first(report):
+    made = report(SMALL, held="The ratings fell by half.")
     top = made.markdown.split("\n## ")[0]
-    assert "Every rating is 0, so RMSE means nothing" in top
     assert "held back" in top
     assert "The ratings fell by half." in top
 

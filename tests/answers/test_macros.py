@@ -68,7 +68,9 @@ def test_lists_are_the_models_and_keep_the_runs_filters(client, factored, user, 
     assert found[["score", *FIGURES]].to_numpy() == pytest.approx(expected[["score", *FIGURES]].to_numpy(), abs=1e-4)
     barred = {"2", "60", *map(str, range(1, 60, 3)), *(map(str, range(1, 30, 2)) if user in ("1", "visitor") else ())}
     assert not barred & set(found.item_id)
-    assert found.note.astype(str).str.contains("unknown user").all() == found.cold.all() == (user in ("visitor", "nobody"))
+    assert (
+        found.note.astype(str).str.contains("unknown user").all() == found.cold.all() == (user in ("visitor", "nobody"))
+    )
 
 
 def test_a_list_that_sql_cannot_lengthen_says_so(client, neighbored):

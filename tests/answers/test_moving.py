@@ -33,7 +33,7 @@ def test_the_catalog_works_from_any_directory_and_attached(factored, monkeypatch
     monkeypatch.chdir(factored / "runs")
     with duckdb.connect() as connection:
         connection.execute("attach '../catalog.duckdb' as shop (read_only); use shop")
-        assert len(connection.sql("from recommend(42, n := 6)")) == 6
+        assert len(connection.sql("from recommend(42, n := 5)")) == 5
 
 
 def test_an_open_run_stays_whole_and_blocks_no_writer(publish, tmp_path):

@@ -37,8 +37,6 @@ class Choice(NamedTuple):
     repeats: bool = False
     gain: float | None = None
     gain_error: float | None = None
-    split: str | None = None  # how the lists were tested
-    repeats: bool = False
 
 
 class Leaderboard:

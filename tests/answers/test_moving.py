@@ -13,7 +13,7 @@ def test_a_copy_reads_its_own_files_and_repair_mends_its_catalogs(factored, clie
     copy = shutil.copytree(factored, tmp_path / "copy", symlinks=symlinks)
     expected = client(factored, "from recommend(42)")
     with recommender.open(copy) as run:
-        assert run.recommend(42).item_id.tolist() == expected.item_id.tolist()
+        assert run.recommend(42, 5).item_id.tolist() == expected.item_id.tolist()
         assert run.sql("select run_file('x') as path").path.item().startswith(str(copy))
     for query in ("select count(*) from ratings", "from recommend(42)", "from runs", "from kept_recommendations"):
         with pytest.raises(duckdb.Error, match="recommender repair"):

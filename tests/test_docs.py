@@ -25,7 +25,9 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_and_setting_is_documented(name):
-    text = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("models.md", "classic-models.md"))
+    text = "".join(
+        (ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("models.md", "classic-models.md", "signals.md")
+    )
     assert [word for word in (name, *model_class(name).Settings.model_fields) if f"`{word}`" not in text] == []
 
 

@@ -27,6 +27,7 @@ MODELS = {
     "trending": "baselines.popular.Trending",
     "ease": "ranking.ease.Ease",
     "likely_liked": "ranking.likely_liked.LikelyLiked",
+    "sequence": "ranking.sequence.Sequence",
 }
 # Parts of other models, which are no use alone.
 SIGNALS: dict[str, str] = {}

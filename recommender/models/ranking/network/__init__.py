@@ -1,0 +1,1 @@
+"""The network behind `sequence`: its layers, its examples and its training."""

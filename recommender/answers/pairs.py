@@ -45,7 +45,7 @@ def predict_pairs(run: OpenRun, pairs: "pa.Table") -> Answer:
     cursor = _predicting(run)
     pairs = with_item_ids(cursor, pairs, "Predicted as new")
     pairs = with_whole_numbers(pairs, "user_id", run.recommender.ratings.users.text)
-    return Answer(cursor.from_arrow(run.recommender.predict(pairs["user_id"], pairs["item_id"])), cursor)
+    return Answer(cursor.from_arrow(run.recommender.predict_pairs(pairs)), cursor)
 
 
 def predict_pair(run: OpenRun, user: str | float, item: str | float) -> Answer:

@@ -99,6 +99,7 @@ class Estimator:
     ) -> pd.DataFrame:
         """user_id, item_id, predicted and cold for each pair, in order; for Ratings, the rating too.
 
+        A pair with a time is predicted for that moment, and any other as the user's next rating.
         `intervals` adds low and high. A model without a posterior is fitted once more, on validation, to set them.
         """
         recommender = self._predicting(intervals)
@@ -107,11 +108,10 @@ class Estimator:
         if not isinstance(pairs, Events):
             from recommender.sources.pairs import read_pairs  # the readers load DuckDB
 
-            asked = read_pairs(pairs, ReadOptions())
-            return _frame(recommender.predict(asked["user_id"], asked["item_id"], intervals))
+            return _frame(recommender.predict_pairs(read_pairs(pairs, ReadOptions()), intervals))
         pairs = Ratings.of(pairs)
         columns = pairs.to_table().select(["user_id", "item_id", "rating"])
-        estimates = recommender.estimates(*pairs.indices_in(recommender.ratings), intervals)
+        estimates = recommender.estimates(*pairs.indices_in(recommender.ratings), intervals, pairs.times)
         return _frame(pa.table(dict(zip(columns.column_names, columns.columns, strict=True)) | estimates))
 
     def rmse(self, ratings: Events | pd.DataFrame) -> float:

@@ -62,13 +62,14 @@ def _train_rmse(recommender: Recommender) -> float:
     train = recommender.ratings
     sample = slice(None, None, -(-len(train) // MOST_TRAIN_PREDICTIONS))
     users, items = (np.ascontiguousarray(index[sample]) for index in (train.user_index, train.item_index))
-    return rmse(train.values[sample] - recommender.clip(recommender.unclipped(users, items)))
+    times = None if train.times is None else np.ascontiguousarray(train.times[sample])
+    return rmse(train.values[sample] - recommender.clip(recommender.unclipped(users, items, times)))
 
 
 def _with_predictions(assessment: Assessment, tests: Sequence[tuple[Recommender, Ratings]]) -> Assessment:
     predicted, width, inside = [], 0.0, 0
     for recommender, ratings in tests:
-        estimates = recommender.estimates(*ratings.indices_in(recommender.ratings))
+        estimates = recommender.estimates(*ratings.indices_in(recommender.ratings), times=ratings.times)
         predicted.append(estimates["predicted"])
         width += (estimates["high"] - estimates["low"]).sum()
         inside += int(np.count_nonzero((estimates["low"] <= ratings.values) & (ratings.values <= estimates["high"])))

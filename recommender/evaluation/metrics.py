@@ -21,7 +21,8 @@ def rmse(errors: Array) -> float:
 
 def prediction_errors(recommender: Recommender, ratings: Ratings) -> Floats:
     """Each rating minus its clipped prediction."""
-    return ratings.values - recommender.clip(recommender.unclipped(*ratings.indices_in(recommender.ratings)))
+    unclipped = recommender.unclipped(*ratings.indices_in(recommender.ratings), ratings.times)
+    return ratings.values - recommender.clip(unclipped)
 
 
 class ListQuality(NamedTuple):

@@ -87,8 +87,8 @@ class Trainer:
         if not held_out.ratings:
             return None
         trial, ratings = inner.recommender(inner.fit(name)), Ratings.of(held_out)
-        pairs = ratings.indices_in(inner.train)
-        return calibrated_edges(ratings.values - trial.unclipped(*pairs), trial.intervals.widths(*pairs))
+        pairs = *ratings.indices_in(inner.train), ratings.times
+        return calibrated_edges(ratings.values - trial.unclipped(*pairs), trial.widths(*pairs))
 
     @cached_property
     def validation(self) -> Held | None:

@@ -16,8 +16,9 @@ from recommender.dataset.ids import UNKNOWN, as_text
 from recommender.dataset.ratings import Ratings
 from recommender.dataset.saving import load_events, save_events
 from recommender.dataset.sparse import Sparse
+from recommender.dataset.tidy_rows import NO_TIME, TIME
 from recommender.errors import RecommenderError
-from recommender.kernels.arrays import Array, Floats, Indices, Mask
+from recommender.kernels.arrays import Array, Floats, Indices, Mask, Offsets
 from recommender.kernels.threads import serial_blas
 from recommender.lists.leaders import Barred, Lists
 from recommender.lists.top import Request, top_lists
@@ -83,23 +84,41 @@ class Recommender:
     def clip(self, values: Floats) -> Floats:
         return np.clip(values, *self.predicting.train.scale)
 
-    def unclipped(self, users: Indices, items: Indices) -> Floats:
+    def unclipped(self, users: Indices, items: Indices, times: Offsets | None = None) -> Floats:
+        """For those moments or, where there is none, as the user's next rating."""
+        model = self.predicting
         with serial_blas():
-            return self.predicting.predict(users, items)
+            return model.predict(users, items) if times is None else model.predict_at(users, items, times)
 
-    def estimates(self, users: Indices, items: Indices, intervals: bool = True) -> dict[str, Array]:
+    def estimates(
+        self, users: Indices, items: Indices, intervals: bool = True, times: Offsets | None = None
+    ) -> dict[str, Array]:
         """The columns predicted, low and high (if `intervals`), and cold: the user or the item has no ratings."""
-        unclipped = self.unclipped(users, items)
+        unclipped = self.unclipped(users, items, times)
         columns: dict[str, Array] = {"predicted": self.clip(unclipped)}
         if intervals:
-            columns["low"], columns["high"] = map(self.clip, self.intervals.around(unclipped, users, items))
+            ends = self.intervals.around(unclipped, self.widths(users, items, times))
+            columns["low"], columns["high"] = map(self.clip, ends)
         return columns | {"cold": _is_cold(self.ratings, self.predicting.train, users, items)}
 
-    def predict(self, user_ids: Iterable[Any], item_ids: Iterable[Any], intervals: bool = True) -> pa.Table:
+    def widths(self, users: Indices, items: Indices, times: Offsets | None) -> Floats:
+        widths = self.intervals.widths(users, items)
+        return widths if times is None else widths * self.predicting.widths_at(users, items, times)
+
+    def predict(
+        self, user_ids: Iterable[Any], item_ids: Iterable[Any], intervals: bool = True, times: Offsets | None = None
+    ) -> pa.Table:
         """user_id, item_id and `estimates`, in the order given."""
         users, items = as_text(user_ids), as_text(item_ids)
-        estimates = self.estimates(self.ratings.users.indices(users), self.ratings.items.indices(items), intervals)
-        return pa.table({"user_id": users, "item_id": items, **estimates})
+        indices = self.ratings.users.indices(users), self.ratings.items.indices(items)
+        return pa.table({"user_id": users, "item_id": items, **self.estimates(*indices, intervals, times)})
+
+    def predict_pairs(self, pairs: pa.Table, intervals: bool = True) -> pa.Table:
+        """`predict` for a table of user_id, item_id and, where it has one, occurred_at."""
+        times = None
+        if "occurred_at" in pairs.column_names:
+            times = pairs["occurred_at"].cast(TIME).cast(pa.int64()).fill_null(NO_TIME).to_numpy()
+        return self.predict(pairs["user_id"], pairs["item_id"], intervals, times)
 
     def recommend(self, user_ids: Iterable[Any], n: int, rules: Rules = NO_RULES, intervals: bool = True) -> pa.Table:
         """user_id, rank, item_id, score and `estimates`, of which only cold is filled where there is no predictor."""

@@ -171,6 +171,17 @@ class Model(ABC, Generic[S]):
         """Where it `predicts`: a finite, unclipped rating for each pair. Either index may be UNKNOWN."""
         raise RecommenderError(f"The model {self.name} only ranks: call recommend, or use one such as Bayes.")
 
+    def predict_at(self, users: Indices, items: Indices, times: Offsets) -> Floats:
+        """For a model that follows time: `predict` for those moments, in microseconds since 1970.
+
+        Where the time is NO_TIME it must equal `predict`, which is for the user's next rating.
+        """
+        return self.predict(users, items)
+
+    def widths_at(self, users: Indices, items: Indices, times: Offsets) -> Floats:
+        """What knowing those moments multiplies each prediction's standard deviation by: 1 for NO_TIME."""
+        return np.ones(len(users))
+
     def deviations(self) -> tuple[Floats, Floats] | None:
         """From a posterior: a number per user and per item whose product is a prediction's standard deviation.
 

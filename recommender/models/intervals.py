@@ -34,8 +34,7 @@ class Intervals(NamedTuple):
     def widths(self, users: Indices, items: Indices) -> Floats:
         return self.user_width[users] * self.item_width[items]
 
-    def around(self, unclipped: Floats, users: Indices, items: Indices) -> tuple[Floats, Floats]:
-        widths = self.widths(users, items)
+    def around(self, unclipped: Floats, widths: Floats) -> tuple[Floats, Floats]:
         return unclipped + self.below * widths, unclipped + self.above * widths
 
 

@@ -13,10 +13,13 @@ from recommender.pipeline.config import DaskSettings
 
 from .server import LOOPBACK
 
+NO_WEB_PAGES: dict[str, list[str]] = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+
 
 @contextmanager
 def dask_runner(settings: DaskSettings) -> Iterator[TaskRunner[Any]]:
     try:
+        from dask import config
         from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise RecommenderError(
@@ -30,6 +33,7 @@ def dask_runner(settings: DaskSettings) -> Iterator[TaskRunner[Any]]:
             "env": {"RECOMMENDER_THREADS": str(max(1, thread_count() // settings.workers))},
             "memory_limit": 0,  # Dask would restart a worker whose one large fit passes its even share
             "host": LOOPBACK,
+            "security": True,  # keys made for this run alone: otherwise any local account could hand it code to run
             "dashboard_address": None,
             "scheduler_kwargs": {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
             "silence_logs": logging.CRITICAL,
@@ -37,7 +41,7 @@ def dask_runner(settings: DaskSettings) -> Iterator[TaskRunner[Any]]:
         runner = DaskTaskRunner(cluster_kwargs=local_cluster)
     else:
         runner = DaskTaskRunner(address=settings.scheduler, client_kwargs={"timeout": 10})
-    with runner:
+    with config.set(NO_WEB_PAGES), runner:
         try:
             runner.client.wait_for_workers(1, timeout=300)
         except (OSError, ValueError) as error:

@@ -2,29 +2,27 @@
 
 import fcntl
 import os
+import re
 import socket
 import subprocess
 import sys
 import threading
-from pathlib import Path
+from collections.abc import Awaitable, Callable, MutableMapping
+from typing import Any
 
 from recommender.errors import RecommenderError
 
+from .home import SERVER_LOG, database, login, prefect_home
 from .loading import quick_imports
 
 LOOPBACK = "127.0.0.1"
 SECONDS_TO_STOP = 15
+OWN_HOST = re.compile(rb"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)  # an SSH tunnel may have any port
 TEMPORARY_SETTINGS = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",  # no flow here uses a block
     # One at a time, task states fall behind and are lost when it stops. A batch is stored on the way out.
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "10000",
 }
-
-
-def prefect_home() -> Path:
-    home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect").expanduser()
-    home.mkdir(parents=True, exist_ok=True, mode=0o700)
-    return home
 
 
 class Server:
@@ -43,14 +41,16 @@ class Server:
             ) from error
         self.url = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
         self.api_url = f"{self.url}/api"
-        self.log = prefect_home() / "recommender-server.log"
+        self.log = prefect_home() / SERVER_LOG
+        self.login = login(os.environ.get("PREFECT_SERVER_API_AUTH_STRING"))
         settings = {
-            "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": self.url,  # by default any web page could drive it
             "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
             "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(prefect_home() / "ui"),  # not inside the installed package
             **({} if port else TEMPORARY_SETTINGS),
             **os.environ,
             "PREFECT_SERVER_UI_API_URL": "/api",
+            "PREFECT_SERVER_API_AUTH_STRING": self.login,
+            "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "true",
         }
         # The socket already listens, so requests queue until the server is ready, and nobody can take the port.
         with listener, self.log.open("ab") as log:
@@ -79,6 +79,29 @@ class Server:
             self._process.kill()
 
 
+_Message = MutableMapping[str, Any]
+_App = Callable[[_Message, Any, Any], Awaitable[None]]
+
+
+def _for_own_pages(app: _App) -> _App:
+    """Refuses other sites' pages. CORS would not: it covers neither WebSockets nor a name that resolves to loopback."""
+    from starlette.responses import PlainTextResponse
+    from starlette.websockets import WebSocketClose
+
+    refusals: dict[str, _App] = {
+        "http": PlainTextResponse("This server answers only its own pages, at 127.0.0.1 or localhost.", 403),
+        "websocket": WebSocketClose(),
+    }
+
+    async def guarded(scope: _Message, receive: Any, send: Any) -> None:
+        headers = dict(scope.get("headers", ()))
+        host = headers.get(b"host", b"")
+        is_own = OWN_HOST.fullmatch(host) and headers.get(b"origin") in (None, b"http://" + host)
+        await (app if is_own or scope["type"] == "lifespan" else refusals[scope["type"]])(scope, receive, send)
+
+    return guarded
+
+
 def _serve(listener: socket.socket, temporary: bool) -> None:
     loaded = threading.Event()
 
@@ -89,11 +112,13 @@ def _serve(listener: socket.socket, temporary: bool) -> None:
         server.should_exit = True
 
     threading.Thread(target=follow_parent, daemon=True).start()
+    for name in ("PREFECT_SERVER_DATABASE_CONNECTION_URL", "PREFECT_API_DATABASE_CONNECTION_URL"):
+        os.environ[name] = f"sqlite+aiosqlite:///{database()}"
     with quick_imports():
         import uvicorn
         from prefect.server.api.server import create_app
 
-        app = create_app(ephemeral=temporary)
+        app = _for_own_pages(create_app(ephemeral=temporary))
     with (prefect_home() / "recommender-startup.lock").open("a") as startup:
 
         class OneAtATime(uvicorn.Server):
@@ -104,7 +129,10 @@ def _serve(listener: socket.socket, temporary: bool) -> None:
                 await super().startup(sockets)
                 startup.close()
 
-        server = OneAtATime(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=3))
+        unframed = [("X-Frame-Options", "DENY")]  # or another page could borrow the operator's clicks
+        server = OneAtATime(
+            uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=3, headers=unframed)
+        )
         loaded.set()
         server.run([listener])
     os._exit(0)  # everything is stored, and unloading Prefect would take a second

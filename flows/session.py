@@ -4,12 +4,17 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from recommender.errors import RecommenderError
 from recommender.warehouse.lock import is_held, try_lock
 
+from .home import login, prefect_home
 from .loading import quick_imports
-from .server import LOOPBACK, Server, prefect_home
+from .server import LOOPBACK, Server
+
+if TYPE_CHECKING:
+    from prefect.client.orchestration import SyncPrefectClient
 
 DEFAULTS = {
     # Prefect reports usage to outside hosts unless it is told not to, before it is imported.
@@ -18,7 +23,7 @@ DEFAULTS = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     # The terminal gets our own short lines. The UI still gets Prefect's.
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
-    "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
+    "PYTHONSAFEPATH": "1",  # the processes that Prefect and Dask start must not import from the working folder
 }
 SECONDS_TO_START = 180
 
@@ -39,20 +44,44 @@ def prefect_session(meanwhile: Callable[[], object] | None = None, port: int | N
             if meanwhile:
                 meanwhile()
             import prefect.main  # noqa: F401  (all that a flow needs, before the wait)
-            from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+            from prefect.settings import get_current_settings
 
             if own_url := get_current_settings().api.url:  # from a profile, perhaps, which only Prefect can read
                 stack.close()
                 url, server = own_url, None
-            stack.enter_context(temporary_settings({PREFECT_API_URL: server.api_url if server else url}))
-            _wait_for_answer(server)
+            url = server.api_url if server else url
+            assert url
+            _wait_for_answer(stack.enter_context(named_server(url, server)), server)
         if server and port:
             stack.enter_context(_advertised(server.api_url))
         with _talking_to_server():
+            from .flow_runs import end_killed_runs
+
+            end_killed_runs()
             yield server
 
 
+@contextmanager
+def named_server(url: str, started: Server | None = None) -> Iterator["SyncPrefectClient"]:
+    """Point Prefect at `url`. Our login is sent only to a server that is known to be ours."""
+    from prefect import settings
+    from prefect.client.orchestration import get_client
+
+    changes: dict[Any, object] = {
+        settings.PREFECT_API_URL: url,
+        settings.PREFECT_RUNNER_SERVER_ENABLE: False,  # it would have no login
+    }
+    if started:
+        changes[settings.PREFECT_API_AUTH_STRING] = started.login
+    elif (own := _advertised_url()) and url.rstrip("/") in (own, own.replace(LOOPBACK, "localhost")):
+        changes |= {settings.PREFECT_API_URL: own, settings.PREFECT_API_AUTH_STRING: login()}
+    patience = {"timeout": SECONDS_TO_START} if started else None
+    with settings.temporary_settings(changes), get_client(patience, sync_client=True) as client:
+        yield client
+
+
 def set_defaults() -> None:
+    prefect_home()  # which may have to be another than Prefect would choose
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
@@ -60,16 +89,22 @@ def set_defaults() -> None:
         os.environ["no_proxy"] = f"{direct},{LOOPBACK}".lstrip(",")
 
 
-def _wait_for_answer(server: Server | None) -> None:
-    from prefect.client.orchestration import get_client
+def _wait_for_answer(client: "SyncPrefectClient", server: Server | None) -> None:
+    import httpx
 
-    with get_client({"timeout": SECONDS_TO_START} if server else None, sync_client=True) as client:
-        if problem := client.api_healthcheck():
-            raise RecommenderError(
-                f"Prefect's server did not start. Its log is {server.log}."
-                if server
-                else f"No Prefect server answers at {client.api_url} ({problem}). Start it, or unset PREFECT_API_URL."
-            )
+    if problem := client.api_healthcheck():
+        raise RecommenderError(
+            f"Prefect's server did not start. Its log is {server.log}."
+            if server
+            else f"No Prefect server answers at {client.api_url} ({problem}). Start it, or unset PREFECT_API_URL."
+        )
+    try:
+        client.read_flows(limit=1)  # the health check needs no login
+    except httpx.HTTPError as error:
+        raise RecommenderError(
+            f"The Prefect server at {client.api_url} refused a request ({str(error).splitlines()[0]}). "
+            "If it has a login, set PREFECT_API_AUTH_STRING to its user:password."
+        ) from error
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Runs the pipeline from the shell, and shows what came of it."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from recommender.errors import RecommenderError
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 def launch(make_settings: Callable[[], "RunSettings"], warehouse: Warehouse, force: bool = False) -> Outcome:
     """`make_settings` loads the heavy libraries, so it is called while Prefect's server starts."""
     prepared: list[RunSettings] = []
+    ended: list[tuple[Outcome | BaseException, bool]] = []
 
     def prepare() -> None:
         from recommender.pipeline.changes import named_files
@@ -25,21 +26,27 @@ def launch(make_settings: Callable[[], "RunSettings"], warehouse: Warehouse, for
         named_files(prepared[0])  # a mistyped name should not have to wait for a server
         from .. import pipeline  # noqa: F401
 
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(prefect_session(meanwhile=prepare))
-        except RecommenderError as error:
-            from recommender.pipeline.run import record_refusal
+    with refusals_recorded(warehouse, lambda: any(recorded for _, recorded in ended)), prefect_session(prepare):
+        from ..pipeline import run_here
 
-            record_refusal(warehouse, error)
-            raise
-        from ..pipeline import pipeline
-        from .summary import show_outcome
-
-        state = pipeline(str(warehouse.root), force=force, settings=prepared[0], return_state=True)
-        outcome = state.result(raise_on_failure=False)
+        run_here(prepared[0], warehouse, force, lambda *end: ended.append(end))
+        [(outcome, _)] = ended
         if isinstance(outcome, BaseException):
             raise outcome
-        assert isinstance(outcome, Outcome)
-        show_outcome(outcome, warehouse)
+    from .summary import show_outcome
+
+    show_outcome(outcome, warehouse)
     return outcome
+
+
+@contextmanager
+def refusals_recorded(warehouse: Warehouse, has_started: Callable[[], bool] = lambda: False) -> Iterator[None]:
+    """A failure to start must reach `status`, whatever its cause."""
+    try:
+        yield
+    except Exception as error:
+        if not has_started():
+            from recommender.pipeline.run import record_refusal
+
+            record_refusal(warehouse, RecommenderError(str(error)))
+        raise

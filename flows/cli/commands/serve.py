@@ -1,5 +1,7 @@
 """`recommender serve`"""
 
+import hashlib
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +9,11 @@ from cyclopts import Parameter, validators
 
 from recommender.errors import RecommenderError
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
+from recommender.warehouse.lock import try_lock
 
+from ...home import prefect_home
 from ...session import prefect_session
+from ..launch import refusals_recorded
 from ..output import note
 from ..reading import Reading
 from ..run_options import RunOptions
@@ -42,13 +47,30 @@ def serve(
         The folder to publish in.
     """
     from recommender.pipeline.changes import named_files
+    from recommender.warehouse.publishing import writing
 
-    settings = (options or RunOptions()).settings(source, reading)
-    try:
-        named_files(settings)
-    except RecommenderError as error:  # no reason to stop: the first export may be still to come
-        note(f"Warning: a run now would fail. {error}")
-    with prefect_session(port=port) as server:
-        from ...schedule import checked_schedule, run_on_schedule
+    place = Warehouse(warehouse)
+    name = _deployment_name(place)
+    with (prefect_home() / f"recommender-serve-{name}.lock").open("a") as lock:
+        if not try_lock(lock):
+            raise RecommenderError(f"Another `recommender serve` is publishing to {place.root}. Stop it first.")
+        with refusals_recorded(place):
+            settings = (options or RunOptions()).settings(source, reading)
+            try:
+                named_files(settings)
+            except RecommenderError as error:  # no reason to stop: the first export may be still to come
+                note(f"Warning: a run now would fail. {error}")
+            with prefect_session(port=port) as server:
+                from ...schedule import checked_schedule, run_on_schedule
 
-        run_on_schedule(settings, Warehouse(warehouse), force, checked_schedule(cron, timezone), server)
+                schedule = checked_schedule(cron, timezone)
+                if not place.lock.exists():
+                    with writing(place):  # now there is somewhere to record a run that cannot start
+                        pass
+                run_on_schedule(name, settings, place, force, schedule, server)
+
+
+def _deployment_name(warehouse: Warehouse) -> str:
+    """One deployment for each warehouse, so that a restart replaces its own schedule and nobody else's."""
+    readable = re.sub(r"\W+", "-", warehouse.root.name)
+    return f"{readable}-{hashlib.sha256(bytes(warehouse.root)).hexdigest()[:6]}"

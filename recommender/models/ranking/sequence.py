@@ -27,6 +27,7 @@ _RESUMED_SHARE, _REPLAY = 0.25, 0.5
 _RECENT = 100  # an event with this many after it is predicted half as often as its user's last
 _LEAST_CHANCE = 0.1
 _BATCH = 0.7  # times the root of the number of examples
+_KEPT = 1.0
 _START_SIZE = 0.05
 _MOST_KINDS = 15
 _LONGEST_READ = 1_000  # events of a history: the slowest average has forgotten the rest
@@ -140,7 +141,7 @@ class Sequence(Model[SequenceSettings]):
         # Attributes have no names to match by. What they taught is in the items' vectors, so their rows restart at 0.
         places = earlier.train.items.indices(self.train.items.text)
         known, new = np.flatnonzero(places != UNKNOWN), np.flatnonzero(places == UNKNOWN)
-        table[known], table[n_items:] = earlier.item_factors[places[known]], 0
+        table[known], table[n_items:] = _KEPT * earlier.item_factors[places[known]], 0
         if len(new) and features.nnz:
             table[new] += _averaging(features[new]) @ (_averaging(features[known].T) @ table[known])
         return table, Layers(*(np.array(matrix) for matrix in earlier._layers))

@@ -24,12 +24,21 @@ _CACHE_LINE = 16  # in floats
 
 def improve(rows: Rows, own: Floats32, other: Floats32, steps: int) -> None:
     """Move each row of `own` toward its solution. `rows.values` are c − 1, and vectors a multiple of LANES wide."""
-    over_rows(partial(_improve_rows, *rows, own, other, steps), 4 * (rows.indptr + _ROW_OVERHEAD * np.arange(len(own) + 1)))
+    over_rows(
+        partial(_improve_rows, *rows, own, other, steps), 4 * (rows.indptr + _ROW_OVERHEAD * np.arange(len(own) + 1))
+    )
 
 
 @kernel
 def _improve_rows(
-    indptr: Offsets, indices: Indices, extra: Floats32, own: Floats32, other: Floats32, steps: int, start: int, stop: int
+    indptr: Offsets,
+    indices: Indices,
+    extra: Floats32,
+    own: Floats32,
+    other: Floats32,
+    steps: int,
+    start: int,
+    stop: int,
 ) -> None:
     width = own.shape[1]
     residual, direction, image = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
@@ -59,7 +68,14 @@ def _improve_rows(
 
 @inlined
 def _apply(
-    indices: Indices, extra: Floats32, first: int, last: int, other: Floats32, x: Floats32, target: np.float32, out: Floats32
+    indices: Indices,
+    extra: Floats32,
+    first: int,
+    last: int,
+    other: Floats32,
+    x: Floats32,
+    target: np.float32,
+    out: Floats32,
 ) -> None:
     """out ← x + Σ ((c − 1) × y · x − c × target) × y. Four entries at a time share the loads of x and out."""
     width = len(x)
@@ -71,7 +87,12 @@ def _apply(
             for ahead in range(entry + _AHEAD, entry + _AHEAD + 4):
                 for line in range(0, width, _CACHE_LINE):
                     prefetch(other, indices[ahead] * width + line)
-        a, b, c, d = indices[entry] * width, indices[entry + 1] * width, indices[entry + 2] * width, indices[entry + 3] * width
+        a, b, c, d = (
+            indices[entry] * width,
+            indices[entry + 1] * width,
+            indices[entry + 2] * width,
+            indices[entry + 3] * width,
+        )
         p = q = r = s = splat(0)
         for lane in range(0, width, LANES):
             part = load(x, lane)

@@ -27,6 +27,7 @@ MODELS = {
     "trending": "baselines.popular.Trending",
     "ease": "ranking.ease.Ease",
     "likely_liked": "ranking.likely_liked.LikelyLiked",
+    "implicit_als": "factorization.implicit_als.ImplicitALS",
     "sequence": "ranking.sequence.Sequence",
 }
 # Parts of other models, which are no use alone.

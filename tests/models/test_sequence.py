@@ -189,7 +189,7 @@ def test_a_refit_is_short_keeps_what_was_learned_and_takes_in_new_items(lessons)
     lessons.clear()
     # Its id sorts first, so every index moves.
     later = fitted(log(walks() + [(user, "!new", 6) for user in range(400) if user % 40 == 0]), earlier)
-    assert sum(lessons) < 0.4 * full
+    assert sum(lessons) < 0.3 * full
     assert np.mean([best(later, [(item, 0)]) == [str(item + 1)] for item in range(10, 39)]) == 1
     assert "!new" in best(later, [(item, item) for item in range(6)], n=2)
     assert all(np.array_equal(value, earlier.learned()[name]) for name, value in before.items())

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from recommender.dataset.events import Events, Shape
 from recommender.dataset.ids import UNKNOWN
-from recommender.kernels.arrays import Floats, Floats32, Rows
+from recommender.kernels.arrays import Array, Floats32, Rows
 from recommender.kernels.conjugate import improve
 from recommender.kernels.simd import LANES
 from recommender.kernels.sorting import transposed
@@ -17,6 +17,7 @@ from recommender.settings import MOST_PENALTY, ModelSettings
 _STEPS, _FINAL_STEPS = 2, 8
 _REFIT_SHARE = 0.3
 _START_SIZE = 0.1
+_MOST_CONFIDENCE = 100
 _BLOCK_ROWS = 4_096
 
 
@@ -92,7 +93,13 @@ class ImplicitALS(Model[ImplicitALSSettings]):
         return Vectors(self.train.items, np.zeros(len(self.item_factors)), self.item_factors)
 
     def _strengths(self, liked: Rows) -> tuple[float, float]:
-        return self.settings.confidence, self.settings.penalty
+        """The sparser the data, the less a blank says. The penalty is about the singular values of pure noise."""
+        n_pairs, confidence = max(len(liked.indices), 1), self.settings.confidence
+        cells = int(np.count_nonzero(np.diff(liked.indptr)) * np.count_nonzero(np.bincount(liked.indices))) or 1
+        if confidence is None:
+            confidence = float(min((cells / n_pairs) ** 0.75 / 10, _MOST_CONFIDENCE))
+        typical = 1 + confidence * liked.values.sum(dtype=np.float64) / n_pairs
+        return confidence, self.settings.penalty or float(typical * (n_pairs / cells**0.5) ** 0.5)
 
     def _blank(self, n: int) -> Floats32:
         return np.zeros((n, -(-self.settings.factors // LANES) * LANES), np.float32)
@@ -123,7 +130,7 @@ def _liked_pairs(events: Events) -> Rows:
     if len(items) < len(weights):
         weights = np.add.reduceat(weights, np.flatnonzero(np.roll(events.ends_pair, 1)))
     kept = np.flatnonzero(weights)
-    return Rows(np.searchsorted(kept, indptr), items[kept], np.log1p(weights[kept]) / np.float32(np.log(2)))
+    return Rows(np.searchsorted(kept, indptr), items[kept], np.log2(1 + weights[kept]).astype(np.float32))
 
 
 def _blocks(vectors: Floats32) -> list[slice]:
@@ -131,6 +138,6 @@ def _blocks(vectors: Floats32) -> list[slice]:
     return [slice(first, first + _BLOCK_ROWS) for first in range(0, len(vectors), _BLOCK_ROWS)]
 
 
-def _multiply(vectors: Floats32, matrix: Floats, out: Floats32) -> None:
+def _multiply(vectors: Floats32, matrix: Array, out: Floats32) -> None:
     single = matrix.astype(np.float32)
     in_parallel(lambda block: np.matmul(vectors[block], single, out=out[block]), _blocks(vectors))

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from recommender.dataset.events import Shape
+from recommender.dataset.events import Events, Shape
 from recommender.dataset.ids import UNKNOWN
 from recommender.kernels.arrays import Floats, Floats32, Rows
 from recommender.kernels.embeddings import embed
@@ -21,13 +21,13 @@ from recommender.models.ranking.network.training import Plan, Training
 from recommender.models.terms import Terms
 from recommender.settings import ModelSettings
 
-_MOST_EPOCHS, _EXAMPLES_PER_ROOT, _MOST_EXAMPLES = 10, 7_000, 10_000_000
+_MOST_EPOCHS, _EXAMPLES_PER_ROOT, _MOST_EXAMPLES = 8, 7_000, 10_000_000
 _RATE, _RESUMED_RATE = 0.01, 0.005
-_RESUMED_SHARE, _REPLAY = 0.25, 0.5
+_RESUMED_SHARE, _SHARE_PER_NEW = 0.2, 1.5  # of a full training: at least, and per share of events that are new
+_REPLAY, _REPLAY_OF_THE_PAST = 0.5, 0.15  # how often an earlier fit's events are used again, relative to new ones
 _RECENT = 100  # an event with this many after it is predicted half as often as its user's last
 _LEAST_CHANCE = 0.1
-_BATCH = 0.7  # times the root of the number of examples
-_KEPT = 1.0
+_BATCH_PER_ROOT = 0.7
 _START_SIZE = 0.05
 _MOST_KINDS = 15
 _LONGEST_READ = 1_000  # events of a history: the slowest average has forgotten the rest
@@ -35,10 +35,10 @@ _BLOCK_ROWS = 8_192
 
 
 class SequenceSettings(ModelSettings):
-    factors: int = Field(64, ge=LANES, le=1_024, multiple_of=LANES, description="The length of an item's vector.")
-    hidden: int = Field(128, ge=LANES, le=4_096, multiple_of=LANES, description="The hidden layer's gated units.")
+    factors: int = Field(96, ge=LANES, le=1_024, multiple_of=LANES, description="The length of an item's vector.")
+    hidden: int = Field(96, ge=LANES, le=4_096, multiple_of=LANES, description="The hidden layer's gated units.")
     epochs: float | None = Field(
-        None, gt=0, le=1_000, description="Predictions to learn from, per liked event. Default: 8, fewer on large data."
+        None, gt=0, le=1_000, description="Passes over the liked events. Default: 8, fewer on large data."
     )
     dropout: float | None = Field(
         None, ge=0, le=0.9, description="Of the inputs and the hidden layer. Default: 0.05 to 0.4, more on sparse data."
@@ -55,7 +55,7 @@ class Sequence(Model[SequenceSettings]):
 
     It learns to tell each liked event from 512 items drawn by the prior, given the user's earlier steps: a sampled
     softmax, by Adam. Events at one moment are one step, and have no order. Disliked events are left out. Where there
-    is a fit on earlier data, it goes on from that for about a quarter of the time. A user who has liked nothing has
+    is a fit on earlier data, it goes on from that for a fraction of the time. A user who has liked nothing has
     u = 0, and so gets what is popular. Memory: 16 × (items + attributes) × factors + 60 × events bytes.
     """
 
@@ -141,7 +141,7 @@ class Sequence(Model[SequenceSettings]):
         # Attributes have no names to match by. What they taught is in the items' vectors, so their rows restart at 0.
         places = earlier.train.items.indices(self.train.items.text)
         known, new = np.flatnonzero(places != UNKNOWN), np.flatnonzero(places == UNKNOWN)
-        table[known], table[n_items:] = _KEPT * earlier.item_factors[places[known]], 0
+        table[known], table[n_items:] = earlier.item_factors[places[known]], 0
         if len(new) and features.nnz:
             table[new] += _averaging(features[new]) @ (_averaging(features[known].T) @ table[known])
         return table, Layers(*(np.array(matrix) for matrix in earlier._layers))
@@ -155,14 +155,15 @@ class Sequence(Model[SequenceSettings]):
         examples = settings.epochs * size if settings.epochs else examples
         per_item = (len(later) + 1) / (np.count_nonzero(np.bincount(log.items)) + 1)
         dropout = float(np.clip(0.74 * per_item**-0.35, 0.05, 0.4)) if settings.dropout is None else settings.dropout
-        plan = Plan(examples, max(_BATCH * examples**0.5, 1), _RATE, dropout, self.train_events.repeats)
+        plan = Plan(examples, max(_BATCH_PER_ROOT * examples**0.5, 1), _RATE, dropout, self.train_events.repeats)
         if earlier is None:
             return plan, chances
         before, counts = earlier.train_events, np.diff(log.indptr)
         had = np.bincount(before.user_index[before.is_liked], minlength=before.n_users)
         n_new = np.maximum(counts - or_zero(had, before.users.indices(self.train.users.text)), 0)
-        chances[later >= np.repeat(n_new, counts)] *= _REPLAY
-        share = max(_RESUMED_SHARE, n_new.sum() / (len(later) + 1))
+        replay = _REPLAY_OF_THE_PAST if _ends_at_a_cut_off(before, self.train_events) else _REPLAY
+        chances[later >= np.repeat(n_new, counts)] *= replay
+        share = min(_RESUMED_SHARE + _SHARE_PER_NEW * n_new.sum() / (len(later) + 1), 1)
         return plan._replace(examples=share * examples, rate=_RESUMED_RATE), chances
 
     def _target_weights(self, log: Log) -> Floats32:
@@ -198,6 +199,13 @@ class Sequence(Model[SequenceSettings]):
         with serial_blas():
             in_parallel(read, [slice(*span) for span in pairwise([*cuts, len(users)])])
         return factors
+
+
+def _ends_at_a_cut_off(earlier: Events, events: Events) -> bool:
+    """Whether all that is new came later by the clock, and so also tells what is popular now."""
+    if earlier.times is None or events.times is None:
+        return False
+    return int(np.count_nonzero(events.times <= earlier.times.max())) == len(earlier)
 
 
 def _averaging(matrix: sparse.sparray) -> sparse.sparray:

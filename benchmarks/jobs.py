@@ -147,7 +147,7 @@ def ingest(bench: Bench) -> Outcome:
 
     def ours(source: Path) -> float:
         with bench.workspace.scratch() as folder:
-            return ingest_files(folder / "store.duckdb", [str(source)], ReadOptions()).ratings.mean
+            return ingest_files(folder / "store.duckdb", [str(source)], ReadOptions()).events.pairs.mean
 
     def bare(source: Path) -> float:
         with bench.workspace.scratch() as folder, duckdb.connect(folder / "bare.duckdb", config=threads) as connection:

@@ -18,6 +18,7 @@ _EXPORTS = {
     "frobenius_norm": "api.frobenius.frobenius_norm",
     "load": "api.estimator.load",
     "open": "answers.published.open_warehouse",
+    "read_events": "sources.ratings.read_events",
     "read_ratings": "sources.ratings.read_ratings",
     "run": "pipeline.plain.run",
     "similarity_matrix": "api.similarities.similarity_matrix",

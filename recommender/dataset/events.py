@@ -106,9 +106,10 @@ class Events:
             raise RecommenderError(
                 f"Expected Ratings, Events or a DataFrame, not {type(given).__name__}. See read_ratings."
             )
-        from recommender.dataset.ratings import Ratings
+        from recommender.sources.ratings import read_events
 
-        return Ratings.from_frame(given)
+        events = read_events(given)
+        return events.pairs if events.is_all_rated and events.kinds is None else events
 
     def __len__(self) -> int:
         return len(self.user_index)

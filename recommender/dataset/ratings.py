@@ -40,10 +40,10 @@ class Ratings(Events):
         time: str | None = None,
         scale: tuple[float, float] | None = None,
     ) -> "Ratings":
-        """From a DataFrame with one rating a row. Columns with the usual names need not be named."""
-        from recommender.sources.frames import tidy_frame  # it loads pandas, which a quick command can do without
+        """`read_ratings` for a DataFrame. Columns with the usual names need not be named."""
+        from recommender.sources.ratings import read_ratings
 
-        return cls.from_rows(tidy_frame(frame, user=user, item=item, rating=rating, time=time), scale=scale)
+        return read_ratings(frame, user_col=user, item_col=item, rating_col=rating, time_col=time, scale=scale)
 
     @classmethod
     def of(cls, given: "Events | pd.DataFrame") -> "Ratings":

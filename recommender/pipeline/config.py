@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 from recommender.errors import RecommenderError
 from recommender.evaluation.options import ExperimentSettings
 from recommender.settings import ModelSettings, checked
-from recommender.sources.options import ReadOptions, Texts
+from recommender.sources.options import ReadSettings, Texts
 from recommender.warehouse.objections import GateSettings
 from recommender.warehouse.retention import RetentionSettings
 
@@ -56,7 +56,7 @@ class _FilesAndLists(BaseModel):
 class RunSettings(ExperimentSettings, _FilesAndLists):
     """A run's result depends on these and on the files that they name, and on nothing else."""
 
-    reading: ReadOptions = Field(default_factory=ReadOptions)
+    reading: ReadSettings = Field(default_factory=ReadSettings)
     gate: GateSettings = Field(default_factory=GateSettings)
     keep: RetentionSettings = Field(default_factory=RetentionSettings)
     dask: DaskSettings = Field(default_factory=DaskSettings)

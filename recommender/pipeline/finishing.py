@@ -81,6 +81,7 @@ def _manifest(run: Run, held: str | None) -> dict[str, object]:
         "seed": run.settings.seed,
         "settings": run.settings.model_dump(mode="json"),
         "sources": pq.ParquetFile(table_path(run.folder, "sources")).read(["path", "sha256", "role"]).to_pylist(),
+        "reading": run.reading,
         "versions": {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}},
         "figures": asdict(run.attempt.figures),
         "attempt": {name: getattr(run.attempt, name) for name in _OF_THE_ATTEMPT},

@@ -45,7 +45,7 @@ def ingest(run: Run) -> Inputs:
     )
     sources = pa.concat_tables([ingested.sources.cast(exclusion_files.schema), exclusion_files])
     changes.record_inputs(run, sources)
-    run.summary = ingested.summary
+    run.summary, run.reading = ingested.summary, ingested.reading
     log.info("%s", "\n".join(run.summary))
     write_table(run.folder, "sources", sources)
     write_table(run.folder, "rejected_rows", ingested.rejected)
@@ -54,14 +54,14 @@ def ingest(run: Run) -> Inputs:
         run.note(f"--exclude names {counted(n_dropped, 'user')} to drop: any ratings of theirs were left out.")
 
     # Before any fit, so that a mistake in --where costs no wait.
-    allowed = allowed_items(ingested.ratings, settings.where, exclusions.items)
+    allowed = allowed_items(ingested.events, settings.where, exclusions.items)
     if allowed.n_unlisted:
         run.note(f"Not in --items, and so never recommended: {counted(allowed.n_unlisted, 'rated item')}.")
     if settings.where or len(exclusions.items):
-        n_items = ingested.ratings.n_items
+        n_items = ingested.events.n_items
         run.note(
             f"Lists draw on {n_items if allowed.ids is None else len(allowed.ids):,} of {counted(n_items, 'item')}."
         )
-    pairs = excluded_pairs(ingested.ratings, exclusions.pairs)
+    pairs = excluded_pairs(ingested.events, exclusions.pairs)
     pairs = pairs.filter(pc.invert(pc.is_in(pairs["user_id"], exclusions.users)))  # of those, nothing may be published
-    return Inputs(ingested.ratings, ingested.test, allowed.ids, pairs or None)
+    return Inputs(ingested.events, ingested.test, allowed.ids, pairs or None)

@@ -26,6 +26,7 @@ class Run:
     attempt: Attempt
     background: Executor
     summary: list[str] = field(default_factory=list)  # how the sources were read
+    reading: dict[str, Any] = field(default_factory=dict)  # and the settings that would pin that
     notes: list[str] = field(default_factory=list)
     pending: list[Future[Any]] = field(default_factory=list)
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from recommender.sources.cells import RatingReader, is_two_way
 from recommender.sources.frames import as_text, cell_text, clean_text
 from recommender.sources.grid import flags
-from recommender.sources.headers import words
+from recommender.sources.names import words
 
 _EMPTY = pa.array(["", "na", "n/a", "nan", "null", "none", r"\n", "#n/a", "?", "-", "[]"])
 _CODES = {"id", "zip", "zipcode", "postcode", "postal", "phone", "isbn", "ean", "upc", "sku", "code"}

@@ -14,16 +14,16 @@ from recommender.errors import RecommenderError
 from recommender.sources.attribute_types import typed
 from recommender.sources.frames import as_ids, as_text, clean_text, without_points
 from recommender.sources.grid import Grid, Positions, chunk_of_columns, flags, some_of
-from recommender.sources.headers import Role, is_sure, named_columns, role_of, words
 from recommender.sources.listings import open_grid, read_columns
+from recommender.sources.names import SURE, is_summary, meaning, words
 from recommender.sources.options import ReadOptions
 from recommender.sources.part import check_rejected, is_absent, rejected_rows
+from recommender.sources.reading import Role
 from recommender.sources.times import spelling
-from recommender.sources.vocabulary import is_row_number, is_summary
 from recommender.wording import counted
 
 if TYPE_CHECKING:
-    from recommender.sources.tidy import Source
+    from recommender.sources.formats import Source
 
 _TITLES = ("title", "name", "titel", "titre", "titulo", "titolo", "label", "primarytitle")
 
@@ -50,13 +50,13 @@ def read_attributes(source: Source, role: Role, options: ReadOptions, rated: pa.
     Of a repeated id, the last row is kept.
     """
     with open_grid(source, options, role) as grid:
-        if not grid.sample:
+        if not grid.n_sampled:
             raise RecommenderError(f"it lists no {role}s.")
         columns, lines, malformed = read_columns(grid)
         key = _key(grid, columns, role, rated)
         ids = as_ids(columns[key])
         unnamed = np.flatnonzero(is_absent(ids))
-        text = chunk_of_columns(dict(enumerate(columns)), 1, len(ids)).text(unnamed)
+        text = chunk_of_columns(dict(enumerate(columns)), 1).text(unnamed)
         no_id = rejected_rows(lines[unnamed], [f"no {role}"] * len(unnamed), text, pa.nulls(len(unnamed)))
         rejected = pa.concat_tables([malformed, no_id]).sort_by("line")
         check_rejected(rejected, len(ids) + len(malformed))
@@ -71,7 +71,7 @@ def read_attributes(source: Source, role: Role, options: ReadOptions, rated: pa.
     if role == "item":
         titles = table["item_id"] if title is None else clean_text(as_text(columns[title]))
         table["title"] = pc.if_else(pc.equal(titles, "").fill_null(True), table["item_id"], titles)
-        clauses.append("no titles" if title is None else f"title {grid.label(title)}")
+        clauses.append("no titles, so items are shown by their ids" if title is None else f"title {grid.label(title)}")
     if others := _other_columns(grid, columns, {key, title}, table):
         clauses.append(f"attributes {some_of(list(others))}")
     if n_repeats:
@@ -101,17 +101,17 @@ def _other_columns(
 
 
 def _key(grid: Grid, columns: list[pa.Array], role: Role, rated: pa.Array | None) -> int:
-    header = grid.header
-    named = sorted(
-        (found[1], position) for position, name in enumerate(header) if (found := role_of(name)) and found[0] == role
-    )
-    plain_ids = [position for position, name in enumerate(header) if name and is_row_number(name)]
-    surest = [position for _, position in named if is_sure(header[position])]
-    ranked = [*surest, *plain_ids, *(position for _, position in named), *range(grid.width)]
+    meanings = list(map(meaning, grid.header))
+
+    def doubt(position: int) -> int:
+        kind, own = meanings[position]
+        return own if kind == role else SURE - 1 if (kind, own) == ("id", 0) else 100 * SURE
+
+    ranked = sorted(range(grid.width), key=doubt)
     if rated is None or not len(rated):
         return ranked[0]
     # Ratings may name their items by id, by ISBN or by title. A column of years or counts matches only by chance.
-    likely = list(dict.fromkeys(ranked))[:50]
+    likely = ranked[:50]
     matches = [
         np.count_nonzero(flags(pc.is_in(without_points(as_ids(columns[position]).dictionary), rated)))
         for position in likely
@@ -128,16 +128,22 @@ def _title(grid: Grid, key: int) -> int | None:
     for wanted in _TITLES:
         for is_exact in (True, False):
             for position, name in enumerate(grid.header):
-                parts = words(name)
-                is_of_item = parts[-1:] == [wanted] and ((role_of(name) or [""])[0] == "item" or wanted == "title")
+                parts = words(name.partition(":")[0])
+                is_of_item = parts[-1:] == [wanted] and (meaning(name).kind == "item" or wanted == "title")
                 if "".join(parts) == wanted if is_exact else is_of_item:
                     return position
-    named = named_columns(["" if position == key else name for position, name in enumerate(grid.header)])
-    for position in named.get("item", []) if grid.has_header else range(key + 1, grid.width):
+    named = [
+        at
+        for kind in ("item", "name")
+        for at, name in enumerate(grid.header)
+        if meaning(name).kind == kind and at != key
+    ]
+    for position in named if grid.has_header else range(key + 1, grid.width):
         cells = [cell for cell in grid.samples[position] if cell]
         are_words = 2 * sum(
             any(map(str.isalpha, cell)) and "://" not in cell and not spelling(cell) for cell in cells
         ) > len(cells)
-        if are_words and 2 * len(set(cells)) > len(cells):
+        is_short = sum(map(len, cells)) < 80 * len(cells)  # a description may be a name, or an essay
+        if are_words and is_short and 2 * len(set(cells)) > len(cells):
             return position
     return None

@@ -11,7 +11,6 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recommender.errors import RecommenderError
 from recommender.sources.frames import as_text, distinct
 
 UNRATED = math.nan
@@ -25,10 +24,11 @@ _NO_RATING = re.compile(
     r"(see|seen|rate|rated|read|watch|watched|try|tried|hear|heard|play|played|use|used|visit|visited|taste|tasted"
     r"|listen|listened|know|sure|say|remember|applicable|available|answered|familiar|been)\b.*"
 )
+_OPINION = r"would|will|won['’]?t|again|sure"
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
 _LABELLED = re.compile(
     rf"'?(?P<a>{_NUMBER})(?: ?(?:/|out of|of) ?\d+(?:\.0)?)?"
-    r"(?: ?[-–—:=.()] ?[^\d\s]\D*|(?: [^\W\d]+){1,2}| ?[%*★⭐️]+)?"
+    r"(?: ?[-–—:=.()] ?[^\d\s].*|(?: [^\W\d]+){1,2}| ?[%*★⭐️]+)?"
     r"|\D+\((?P<b>[-+]?\d\d?(?:[.,]\d)?)\)|\D+(?: - |= ?)(?P<c>[-+]?\d\d?(?:[.,]\d)?)"
 )
 _FRACTION = re.compile(rf"'?{_NUMBER} ?(?:/|out of|of) ?(\d+)")
@@ -50,13 +50,14 @@ def read_rating(cell: str) -> float | None:
         return cell.count("★") + cell.count("⭐") + 0.5 * len(stars[1])
     text = _plain(cell.replace("½", ".5"))
     labelled = _LABELLED.fullmatch(text)
-    # "0 - not seen" is no rating, but "1 - would not watch again" is one.
-    if _NO_RATING.fullmatch(text) and not (labelled and re.search(r"would|will|won['’]?t|again|sure", text)):
+    if _NO_RATING.fullmatch(text) and not labelled:
         return UNRATED
     if (grouped := _GROUPED.fullmatch(text)) and not _ONE_GROUP.fullmatch(text):
         return float(text.replace(grouped["group"], "").replace(",", "."))
     if labelled:
         value = float((labelled["a"] or labelled["b"] or labelled["c"]).replace(",", "."))
+        if (value <= 0 or value in CODES) and _NO_RATING.fullmatch(text) and not re.search(_OPINION, text):
+            return UNRATED  # "0 - not seen", whereas "1 - could not watch it" is on the scale
         is_title = abs(value) > 100 and not is_number(text)  # "2001: A Space Odyssey"
         return value if math.isfinite(value) and not is_title else None
     return None
@@ -83,17 +84,17 @@ class RatingReader:
         self._missing_text = {_plain(mark) for mark in missing}
         self._missing_numbers = [float(mark.replace(",", ".")) for mark in self._missing_text if is_number(mark)]
         self._two_way = two_way
-        self._out_of: dict[float, str] = {}  # a cell for each maximum that has been written, as in 4/5
+        self.out_of: set[float] = set()  # each maximum that has been written, as in 4/5
+        self.disowned: set[float] = set()  # numbers whose label may say that they are no rating: "6 - not seen"
 
     def read(self, column: pa.Array) -> npt.NDArray[np.float64]:
         """Each cell's rating: NaN where it is unrated, and infinity where it cannot be read."""
-        if pa.types.is_float32(column.type):
-            column = column.cast(pa.string())  # so that 4.1 does not become 4.0999999
         encoded = distinct(column)
+        cells = encoded.dictionary if pa.types.is_float64(column.type) else as_text(encoded.dictionary)
         try:
-            values = np.array(encoded.dictionary.cast(pa.float64(), safe=False), np.float64)
+            values = np.array(cells.cast(pa.float64()), np.float64)
         except pa.ArrowException:
-            values = self._spelled(as_text(encoded.dictionary))
+            values = self._spelled(cells)
         values[np.isin(values, self._missing_numbers)] = UNRATED
         values = np.append(values + 0.0, UNRATED)  # + 0.0 makes -0 plain 0; the last place is for nulls
         return values.take(np.asarray(encoded.indices.fill_null(-1)))
@@ -116,9 +117,10 @@ class RatingReader:
         if _plain(cell) in self._missing_text:
             return UNRATED
         value = _TWO_WAY.get(_plain(cell), read_rating(cell)) if self._two_way else read_rating(cell)
-        if value is not None and (fraction := _FRACTION.match(_plain(cell))):
-            self._out_of.setdefault(float(fraction[1]), cell)
-            if len(self._out_of) > 1:
-                first, second = self._out_of.values()
-                raise RecommenderError(f"ratings such as {first!r} and {second!r} are on two scales. Put them on one.")
-        return math.inf if value is None else value
+        if value is None:
+            return math.inf
+        if fraction := _FRACTION.match(_plain(cell)):
+            self.out_of.add(float(fraction[1]))
+        if value is not UNRATED and _NO_RATING.fullmatch(_plain(cell)):
+            self.disowned.add(value)
+        return value

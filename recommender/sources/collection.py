@@ -1,115 +1,146 @@
 """All the sources together: the checks that no single file can settle, and the account of how they were read."""
 
-from __future__ import annotations
-
-from collections import defaultdict
+import os
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.dataset.events import Events
 from recommender.errors import RecommenderError
+from recommender.sources.gathering import Piece
 from recommender.sources.grid import some_of
-from recommender.sources.headers import Role
-from recommender.sources.marks import check_marks
+from recommender.sources.infer.whole import check_whole
+from recommender.sources.long import GUEST, NO_ITEM, RETURN, UNRATED
 from recommender.sources.options import ReadOptions
-from recommender.sources.part import Named, Part, respelled, with_path
+from recommender.sources.part import respelled, with_path
 from recommender.sources.sources import printable
-from recommender.sources.times import spelling
 from recommender.wording import counted, visible
 
-if TYPE_CHECKING:
-    from recommender.dataset.ratings import Ratings
-
 _MOST_FORMS = 6
-
-
-def name_of(named: Named) -> str:
-    return str(PurePath(named[0], named[1].facts.member))
-
-
-def settled(parts: Sequence[Named]) -> list[Named]:
-    """The parts with every date read one way. Yesterday's 02/03 is settled by another file's 25/03."""
-    orders = {part.facts.date_order for _, part in parts} - {None}
-    for named in parts:
-        if named[1].facts.ambiguous_date and len(orders) != 1:
-            example = named[1].facts.ambiguous_date
-            day, month = (spelling(example, order) for order in ("day", "month"))
-            raise RecommenderError(
-                f"{name_of(named)}: in dates such as {example!r}, the day and the month cannot be told apart. "
-                f"Pass --time-format '{day}' if the day is first, or --time-format '{month}' if the month is."
-            )
-    return [(path, part.in_order("month" if "month" in orders else "day")) for path, part in parts]
+_SKIPPED = {
+    UNRATED: "",
+    GUEST: " skipped (guests)",
+    NO_ITEM: " skipped",
+    RETURN: " skipped (a negative quantity)",
+}
 
 
 @dataclass
 class Collection:
-    parts: list[Named]
-    rows: pa.Table
+    pieces: list[Piece]
+    rows: pa.Table  # user_id, item_id and perhaps rating, occurred_at, position, event and title
 
     @classmethod
-    def of(cls, parts: Sequence[Named], options: ReadOptions, beside: Collection | None = None) -> Collection:
-        """Checks the parts as a whole. Test ratings are judged `beside` the training ones, being too few alone."""
-        parts = settled([*(beside.parts if beside else []), *parts])[len(beside.parts) if beside else 0 :]
-        if sum(part.facts.is_numbered for _, part in parts) > 1:
-            parts = [(named[0], _numbered_apart(named)) for named in parts]
-        tables = [part.rows for _, part in parts if len(part.rows)]
+    def of(cls, pieces: Sequence[Piece], options: ReadOptions, beside: "Collection | None" = None) -> "Collection":
+        """Checks the tables as a whole. Test ratings are judged `beside` the training ones, being too few alone."""
+        pieces = _numbered_apart(pieces)
+        tables = [piece.part.rows for piece in pieces if len(piece.part.rows)]
         if not tables:
-            where = name_of(parts[0]) if len(parts) == 1 else f"any of the {len(parts):,} files"
-            raise RecommenderError(f"There are no ratings in {where}.")
-        rows = pa.concat_tables(tables, promote_options="default")
-        if options.scale is None:
-            check_marks(pa.chunked_array([*rows["rating"].chunks, *(beside.rows["rating"].chunks if beside else [])]))
-        return cls(parts, rows)
+            where = pieces[0].name if len(pieces) == 1 else f"any of the {len(pieces):,} files"
+            skipped = "".join(f" There is only this: {clause}." for clause in _skips(pieces))
+            raise RecommenderError(f"There are no ratings or events in {where}.{skipped}")
+        check_whole([*(beside.pieces if beside else []), *pieces], options)
+        return cls(pieces, pa.concat_tables(tables, promote_options="default"))
+
+    def events(
+        self, scale: tuple[float, float] | None, items: pa.Table | None = None, users: pa.Table | None = None
+    ) -> Events:
+        """Without a table of items, the titles are the log's own, if it has any."""
+        attributes = self._titles() if items is None else items
+        return Events.from_rows(
+            self.rows, scale=scale, item_attributes=attributes, user_attributes=users, items_listed=attributes is items
+        )
+
+    def _titles(self) -> pa.Table | None:
+        """Each item's commonest title. Shops reword them, and write notes in their place."""
+        if "title" not in self.rows.column_names:
+            return None
+        counts = (
+            self.rows.select(["item_id", "title"])
+            .unify_dictionaries()
+            .group_by(["item_id", "title"])
+            .aggregate([([], "count_all")])
+        )
+        counts = pa.table(
+            [counts[0].cast(pa.string()), counts[1].cast(pa.string()), counts[2]], ["item_id", "title", "n"]
+        )
+        ranked = counts.sort_by([("item_id", "ascending"), ("n", "descending"), ("title", "ascending")])
+        first = ranked.group_by("item_id", use_threads=False).aggregate([("title", "first")]).sort_by("item_id")
+        return pa.table({"item_id": first["item_id"], "title": pc.coalesce(first["title_first"], first["item_id"])})
 
     def rejected(self) -> pa.Table:
         """path, line, reason and text."""
-        found = [named for named in self.parts if len(named[1].rejected)] or self.parts[:1]
-        return pa.concat_tables(with_path(named[1].rejected, name_of(named)) for named in found)
+        found = [piece for piece in self.pieces if len(piece.part.rejected)] or self.pieces[:1]
+        return pa.concat_tables(with_path(piece.part.rejected, piece.name) for piece in found)
 
-    def ids(self, role: Role) -> pa.Array:
-        """The users, or the items, that have ratings."""
-        chunks = (part.rows[f"{role}_id"].chunk(0) for _, part in self.parts if len(part.rows))
+    def ids(self, role: str) -> pa.Array:
+        """The users, or the items, that have events."""
+        chunks = (piece.part.rows[f"{role}_id"].chunk(0) for piece in self.pieces if len(piece.part.rows))
         return pa.chunked_array([chunk.dictionary for chunk in chunks]).unique()
 
     def forms(self) -> list[str]:
         """A line for each way in which files were read."""
         alike: dict[str, list[str]] = defaultdict(list)
-        for named in self.parts:
-            alike["; ".join([named[1].facts.reading, *named[1].facts.notes])].append(name_of(named))
+        for piece in self.pieces:
+            form, *clauses = piece.reading.account
+            if (encoding := piece.part.findings.encoding) and not encoding.startswith("utf-8"):
+                name = "Windows-1252" if encoding == "cp1252" else encoding
+                form += f", in {name}" + (
+                    "" if encoding.startswith("utf") else " (if letters look wrong, pass --encoding)"
+                )
+            alike["; ".join([form, *clauses, *piece.part.findings.notes])].append(piece.name)
         lines = [f"{some_of(names, 3)}: {form}." for form, names in alike.items()]
         more = [f"Other files were read in {len(lines) - _MOST_FORMS} more ways."] if len(lines) > _MOST_FORMS else []
         return [visible(line) for line in lines[:_MOST_FORMS] + more]
 
-    def summary(self, ratings: Ratings) -> list[str]:
-        n_users = int(np.count_nonzero(ratings.by_user.counts))
-        n_items = int(np.count_nonzero(ratings.item_counts))
-        low, high = ratings.scale
+    def summary(self, events: Events) -> list[str]:
         lines = [
             *self.forms(),
             f"Users such as {self._examples('user_id')}; items such as {self._examples('item_id')}.",
-            f"If those are the wrong way round, pass {next(p.facts.swap for _, p in self.parts if len(p.rows))}.",
-            f"{counted(len(ratings), 'rating')} by {counted(n_users, 'user')} of {counted(n_items, 'item')}, "
-            f"on a scale of {low:g} to {high:g}; sparsity {_percent(1 - len(ratings) / (n_users * n_items))}.",
-            self.losses(ratings),
         ]
-        if ratings.extremes[0] == ratings.extremes[1]:
-            lines.append(f"Every rating is {ratings.values[0]:g}, so RMSE means nothing here: only the lists do.")
+        if swap := next((piece.reading.swap for piece in self.pieces if piece.reading.swap), None):
+            lines.append(f"If those are the wrong way round, pass {swap}.")
+        if not events.is_all_rated:
+            lines.append(f"{counted(len(events), 'event')} {_extent(events)}{self._kinds()}.")
+        if ratings := events.ratings:
+            sparsity = 1 - len(ratings) / np.prod(_sizes(ratings), dtype=float)
+            low, high = ratings.scale
+            digits = max(1, int(-np.log10(1 - sparsity)))  # so that a sparse matrix does not round to an empty one
+            lines.append(
+                f"{counted(len(ratings), 'rating')} {_extent(ratings)}, on a scale of {low:g} to {high:g}; "
+                f"sparsity {sparsity:.{digits}%}."
+            )
+        lines.append(self.losses(events))
+        if ratings and ratings.extremes[0] == ratings.extremes[1]:
+            lines.append(
+                f"Every rating is {ratings.values[0]:g}, so a run takes them for events, and makes only lists."
+            )
         return [visible(line) for line in lines]
 
-    def losses(self, ratings: Ratings) -> str:
-        rejected, n_repeats = self.rejected(), len(self.rows) - len(ratings)
-        clauses = [counted(n_repeats, "repeated pair") + (" (the latest rating is kept)" if n_repeats else "")]
-        if n_unrated := sum(part.facts.n_unrated for _, part in self.parts):
-            clauses.append(counted(n_unrated, "unrated row"))
+    def losses(self, events: Events) -> str:
+        rejected, clauses = self.rejected(), _skips(self.pieces)
+        if events.is_all_rated:
+            n_repeats = len(events) - len(events.pairs)
+            clauses.insert(
+                0, counted(n_repeats, "repeated pair") + (" (the latest rating is kept)" if n_repeats else "")
+            )
         clauses.append(counted(len(rejected), "rejected row"))
         for first in rejected.slice(0, 1).to_pylist():
             clauses[-1] += f", the first at {first['path']} line {first['line']}: {first['reason']}"
         return visible("; ".join(clauses) + ".")
+
+    def _kinds(self) -> str:
+        if "event" not in self.rows.column_names:
+            return ""
+        counts = sorted(
+            pc.value_counts(self.rows["event"].cast(pa.string())).to_pylist(), key=lambda one: -one["counts"]
+        )
+        return ": " + some_of([f"{one['counts']:,} {one['values'] or 'of no kind'}" for one in counts])
 
     def _examples(self, column: str) -> str:
         ids: dict[str, None] = {}
@@ -118,17 +149,34 @@ class Collection:
         return ", ".join(repr(name[:60]) for name in list(ids)[:3])
 
 
-def _percent(share: float) -> str:
-    """With enough digits that a sparse matrix does not round to an empty one."""
-    return f"{share:.{max(1, int(-np.log10(1 - share)))}%}"
+def _sizes(events: Events) -> tuple[int, int]:
+    return int(np.count_nonzero(events.by_user.counts)), int(np.count_nonzero(events.item_counts))
 
 
-def _numbered_apart(named: Named) -> Part:
+def _extent(events: Events) -> str:
+    n_users, n_items = _sizes(events)
+    return f"by {counted(n_users, 'user')} of {counted(n_items, 'item')}"
+
+
+def _skips(pieces: Sequence[Piece]) -> list[str]:
+    counts = sum((Counter(piece.part.findings.skipped) for piece in pieces), Counter[str]())
+    clauses = []
+    for why, ending in _SKIPPED.items():
+        noun, joint, rest = why.partition(" with ")
+        clauses += [f"{counted(counts[why], noun)}{joint}{rest}{ending}"] if counts[why] else []
+    return clauses
+
+
+def _numbered_apart(pieces: Sequence[Piece]) -> list[Piece]:
     """Respondent 1 of one sheet is not respondent 1 of another."""
-    part = named[1]
-    if not part.facts.is_numbered:
-        return part
-    prefix = printable(name_of(named))
-    return replace(
-        part, rows=respelled(part.rows, "user_id", lambda ids: pc.binary_join_element_wise(prefix, ids, ":"))
-    )
+    numbered = [piece.name for piece in pieces if piece.reading.is_numbered]
+    if len(numbered) < 2:
+        return list(pieces)
+    folder = os.path.commonpath([Path(name).absolute() for name in numbered])
+
+    def with_prefix(piece: Piece) -> Piece:
+        prefix = printable(Path(piece.name).absolute().relative_to(folder))
+        rows = respelled(piece.part.rows, "user_id", lambda ids: pc.binary_join_element_wise(prefix, ids, ":"))
+        return piece._replace(part=replace(piece.part, rows=rows))
+
+    return [with_prefix(piece) if piece.reading.is_numbered else piece for piece in pieces]

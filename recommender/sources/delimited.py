@@ -1,173 +1,189 @@
-"""CSV and its relatives.
+"""CSV and its relatives. Arrow splits every line; those that bend RFC 4180 are first written as it would have them."""
 
-A small file is split by `Dialect`. A large one goes to DuckDB's parallel reader a block at a time, all but the few
-lines on which two CSV parsers could disagree: those go to `Dialect` too. So size never changes how a line is read,
-and every row keeps its line number.
-"""
-
-from collections.abc import Iterator, Sequence
-from itertools import chain
-from pathlib import Path
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
-from recommender.sources.dialect import SEPARATORS, Dialect, sniff
-from recommender.sources.engine import query
-from recommender.sources.grid import TOO_MANY_FIELDS, Chunk, Grid, Mask, Positions, Record, chunk_of_records, flags
-from recommender.sources.heading import grid_of_records
-from recommender.sources.limits import MB, check_columns, check_line
-from recommender.sources.scratch import on_disk
+from recommender.sources.cells import is_number
+from recommender.sources.grid import DECORATION, SAMPLE_ROWS, Chunk, Grid, Mask, Positions, flags, matches, sample_size
+from recommender.sources.limits import MB, check_columns
+from recommender.sources.reading import Form
+from recommender.sources.text import Text, lines_of, some_lines, undecodable
 
-SMALL = 128 * 1024  # below this many bytes, starting DuckDB costs more than it saves
-_WIDEST_FOR_DUCKDB = 500
-_LONGEST_FOR_DUCKDB = MB // 2
+SEARCHED_ROWS = 60  # a header is among this many
+_UNCLOSED_QUOTE, _TOO_MANY_FIELDS = "a quote that is never closed", "more fields than the table has columns"
 _LOOKAHEAD = MB  # the room that a quoted field has to run on past the end of its block
-_LINE_FEED, _QUOTE = b'\n"'
+_STAND_IN = "\x1f"  # for a separator of several characters
+_is_decoration = re.compile(DECORATION).match
 
 
-def delimited_grid(blocks: Iterator[bytes]) -> Grid:
-    """The table in blocks of whole lines."""
-    first = next(blocks, b"\n")
-    head_end = first.find(b"\n", SMALL) + 1 or len(first)
-    for _ in range(10):  # a very wide table still needs some rows in its sample
-        head_end = first.find(b"\n", head_end) + 1 or len(first)
-    check_line(first.index(b"\n"))
-    check_columns(max(first.count(mark.encode(), 0, first.index(b"\n")) for mark in ",;\t|") + 1)
-    dialect = sniff(first[:head_end])
-    head = dialect.records(first, head_end)
-
-    def body(first_line: int, width: int, wanted: Sequence[int]) -> Iterator[Chunk]:
-        second = next(blocks, None)
-        if second is None and head_end == len(first):
-            records = [record for record in head if record.line >= first_line]
-            return iter([chunk_of_records(records, width, wanted)])
-        start = 0
-        for _ in range(first_line - 1):
-            start = first.index(b"\n", start) + 1
-        return _chunks(chain([first[start:]], [second] if second else [], blocks), first_line, dialect, width, wanted)
-
-    separator = SEPARATORS.get(dialect.separator)
-    return grid_of_records(f"text with {separator}" if separator else "text in one column", head, body)
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
 
 
-def _chunks(blocks: Iterator[bytes], line: int, dialect: Dialect, width: int, wanted: Sequence[int]) -> Iterator[Chunk]:
-    block: bytes | None = next(blocks)
-    while block is not None:
-        following = next(blocks, None)
-        lines = Lines(
-            block + (following or b"")[:_LOOKAHEAD].rpartition(b"\n")[0] + b"\n" if _QUOTE in block else block,
-            len(block),
-            line,
+def first_rows(text: Text, separator: str, first_line: int = 1) -> list[Row]:
+    """The rows at the start of a text, but for decoration."""
+    rest = text.head.split(b"\n", first_line - 1)[-1]
+    lines = rest.split(b"\n", SAMPLE_ROWS + SEARCHED_ROWS)[:-1]
+    widths = [len(line.split() if separator == " " else line.split(separator.encode())) for line in lines]
+    check_columns(width := max(widths[:SEARCHED_ROWS], default=1))
+    size = sum(len(line) + 1 for line in lines[: sample_size(width) + (SEARCHED_ROWS if width < 2000 else 2)])
+    if any(line.count(b'"') % 2 for line in lines[:SEARCHED_ROWS]):  # a row may be wider than any one of its lines
+        width += min(sum(widths[:SEARCHED_ROWS]), 500)
+    chunk = next(_chunks([rest[:size], rest[size:]], first_line, separator, width, range(width)), None)
+    if chunk is None:
+        return []
+    columns = [column.to_pylist() for column in chunk.columns.values() if column.null_count < len(column)]
+    rows = zip(chunk.lines.tolist(), chunk.text(np.arange(len(chunk.lines))).to_pylist(), *columns, strict=True)
+    return [
+        Row(line, [cell.strip() for cell in cells if cell is not None])
+        for line, whole, *cells in rows
+        if not _is_decoration(whole)
+    ]
+
+
+def text_grid(text: Text, form: Form) -> Grid:
+    rows = first_rows(text, form.separator, form.header_lines[0] if form.header_lines else form.first_line)
+    header = [""] * form.width
+    for row in rows:  # of several header rows, the lowest that names a column
+        if row.line in form.header_lines:
+            names = [""] * form.shift + row.cells[max(0, -form.shift) :]
+            header = [new or old for old, new in zip(header, [*names, *header], strict=False)]
+    header[:1] = [name.removeprefix("# ") for name in header[:1]]
+    data = [row.cells for row in rows if row.line >= form.first_line]
+    samples = [[row[position] if position < len(row) else "" for row in data] for position in range(form.width)]
+    padded = max([form.width, *(len(row) for row in data if not any(row[form.width :]))])
+
+    def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
+        return _chunks(
+            _from_line(text.blocks(), form.first_line), form.first_line, form.separator, form.width, wanted, padded
         )
-        chunk, end = _read(lines, dialect, width, wanted)
-        yield chunk
-        line += len(lines) + lines.block.count(b"\n", len(block), end)
-        block = following and following[max(0, end - len(block)) :]
+
+    return Grid(form.account, header, samples, chunks)
 
 
-class Lines:
-    """Where each line starts and ends in the first `size` bytes of a block."""
-
-    def __init__(self, block: bytes, size: int, first_line: int) -> None:
-        self.block, self.size, self.first_line = block, size, first_line
-        self.bytes = np.frombuffer(block, np.uint8, size)
-        self.bounds = np.concatenate([[0], np.flatnonzero(self.bytes == _LINE_FEED) + 1])
-        self.lengths = np.diff(self.bounds) - 1
-        check_line(int(self.lengths.max(initial=0)))
-
-    def __len__(self) -> int:
-        return len(self.lengths)
-
-    def text(self, numbers: Positions) -> pa.Array:
-        lines = pa.LargeStringArray.from_buffers(len(self), pa.py_buffer(self.bounds), pa.py_buffer(self.block))
-        return pc.utf8_rtrim(lines.take(numbers - self.first_line), "\n").cast(pa.string())
+def _from_line(blocks: Iterator[bytes], line: int) -> Iterator[bytes]:
+    for block in blocks:
+        *skipped, rest = block.split(b"\n", line - 1) if line > 1 else [block]
+        line -= len(skipped)
+        yield rest
 
 
-def _read(lines: Lines, dialect: Dialect, width: int, wanted: Sequence[int]) -> tuple[Chunk, int]:
-    """The rows of a block, and the offset at which its last record ends."""
-    is_plain = lines.lengths > 0
-    records: list[Record] = []
-    pieces: list[memoryview] = []
-    end = 0
-    for index in np.flatnonzero(is_plain & _irregular(lines, dialect.separator, width)).tolist():
-        if (start := int(lines.bounds[index])) >= end:
-            pieces.append(memoryview(lines.block)[end:start])
-            record, end = dialect.record_at(lines.block, start, lines.first_line + index)
-            records.append(record)
-            is_plain[index : index + lines.block.count(b"\n", start, end)] = False
-    pieces.append(memoryview(lines.block)[end : lines.size])
-    chunk = chunk_of_records(records, width, wanted)
-    if is_plain.any():
-        with on_disk(pieces) as path:
-            plain = _read_plain(path, np.flatnonzero(is_plain) + lines.first_line, lines, dialect, width, wanted)
-        chunk = _interleaved(plain, chunk) if records else plain
-    return chunk, end
+def _chunks(
+    blocks: Iterable[bytes], line: int, separator: str, width: int, wanted: Sequence[int], padded: int = 0
+) -> Iterator[Chunk]:
+    """Rows may end in empty fields, up to `padded` of them in all and one more."""
+    taken = 0  # what the last block's last record took from this one
+    for block, following in pairwise(chain(blocks, [b""])):
+        block, taken = block[taken:], max(0, taken - len(block))
+        if block:
+            records = _Records(block, following, separator)
+            yield records.chunk(line, width, wanted, max(padded, width) + 1)
+            line, taken = line + records.n_lines, records.taken
 
 
-def _irregular(lines: Lines, separator: str, width: int) -> Mask:
-    """The lines that are not simply fields between separators, each either wholly quoted or free of quotes."""
-    is_aligned = separator == " " and (
-        lines.block[:1] == b" " or any(gap in lines.block for gap in (b"  ", b"\n ", b"\t"))
-    )
-    if width > _WIDEST_FOR_DUCKDB or is_aligned:
-        return np.ones(len(lines), bool)
-    irregular: Mask = lines.lengths > _LONGEST_FOR_DUCKDB
-    if _QUOTE in lines.block:
-        quotes = np.flatnonzero(lines.bytes == _QUOTE)
-        n_quotes = np.diff(np.searchsorted(quotes, lines.bounds))
-        is_odd = n_quotes % 2 == 1
-        if is_odd.any():
-            quotes = quotes[np.repeat(~is_odd, n_quotes)]
-        may_adjoin = np.zeros(256, bool)
-        may_adjoin[[_LINE_FEED, _QUOTE, *(separator.encode() if len(separator) == 1 else b"")]] = True
-        opening, closing = quotes[0::2], quotes[1::2]
-        stray = opening[~(may_adjoin[lines.bytes[opening - 1]] & may_adjoin[lines.bytes[closing + 1]])]
-        irregular |= is_odd
-        irregular[np.searchsorted(lines.bounds, stray, side="right") - 1] = True
-    return irregular
+class _Records:
+    """A block of lines as regular CSV."""
 
+    def __init__(self, block: bytes, following: bytes, separator: str) -> None:
+        self.block, self.regular, self.separator, self.taken, self.n_lines = block, block, separator, 0, 0
+        self.lines = cache(lambda: lines_of(block))
+        self.starts: Positions | None = None  # each record's first line, where some have several
+        self.unclosed: list[int] = []
+        is_aligned = separator == " " and (
+            block[:1] == b" " or any(gap in block for gap in (b"  ", b"\n ", b"\t", b'"'))
+        )
+        is_replaced = is_aligned or len(separator.encode()) > 1
+        self.delimiter = _STAND_IN if is_replaced else separator
+        if is_aligned:
+            self.regular = re.sub(rb"[ \t]+", _STAND_IN.encode(), re.sub(rb"(?m)^[ \t]+", b"", block))
+        elif is_replaced:
+            self.regular = block.replace(separator.encode(), _STAND_IN.encode())
+        if b'"' in block:
+            gap = re.escape(self.delimiter)
+            field = rf'[^"{gap}\n]*' if is_replaced else rf'(?:"(?:[^"]|"")*"|[^"{gap}\n]*)'
+            self._mend(~matches(self.lines(), rf"^{field}(?:{gap}{field})*\n$"), following)
 
-def _read_plain(
-    path: Path, numbers: Positions, lines: Lines, dialect: Dialect, width: int, wanted: Sequence[int]
-) -> Chunk:
-    names = [f"c{position}" for position in range(width + 1)]  # one more, to catch a field too many
-    parameters = {
-        "path": str(path),
-        "separator": dialect.separator,
-        "columns": dict.fromkeys(names, "varchar"),
-        "wanted": [names[position] for position in (*wanted, width)],
-    }
-    table = query("read_delimited", parameters)
-    assert len(table) == len(numbers), "DuckDB gives one row for each plain line"
-    extra = table[names[width]]
-    faults = (
-        {}
-        if extra.null_count == len(extra)
-        else {TOO_MANY_FIELDS: flags(pc.not_equal(pc.utf8_trim_whitespace(extra), ""))}
-    )
-    columns = {position: table[names[position]].combine_chunks() for position in wanted}
-    return Chunk(columns, numbers, lambda chosen: lines.text(numbers[chosen]), faults, ragged=True)
+    def _mend(self, is_irregular: Mask, following: bytes) -> None:
+        """A stray quote is an ordinary character, and a quoted field may be padded, or escape with backslashes."""
+        if not is_irregular.any():
+            return
+        gap, pad = (r"[ \t]+", "") if self.separator == " " else (re.escape(self.separator), " *+")
+        end = rf"{pad}(?={gap}|\n)"
+        field = rf'(?>{pad}"((?:[^"]++|"")*+)"{end}|{pad}"((?:[^"\\\n]++|\\.)*+)"{end}|(.*?)(?={gap}|\n))'
+        record, fields = re.compile(rf"(?:{field}{gap})*+{field}\n".encode()), re.compile(rf"{field}(?:{gap}|\n)")
+        room = self.block + following[: following.rfind(b"\n", 0, _LOOKAHEAD) + 1]
+        bounds = np.frombuffer(self.lines().buffers()[1], np.int32)
+        mended, is_start = [], np.ones(len(is_irregular), bool)
+        for index in np.flatnonzero(is_irregular).tolist():
+            if not is_start[index]:
+                mended.append("")
+                continue
+            whole = (found := record.match(room, bounds[index])) and found[0].decode()
+            if not whole or self._are_rows(whole):
+                whole = self.lines()[index].as_py()
+            is_start[index + 1 : index + whole.count("\n")] = False
+            self.taken = max(0, bounds[index] + len(whole.encode()) - len(self.block))
+            cells = fields.findall(whole.lstrip() if self.separator == " " else whole)
+            # Files with other separators are seldom quoted, so there a title may simply start with a quote.
+            if self.separator in ",;" and any(bare[:1] == '"' and bare.count('"') == 1 for *_, bare in cells):
+                self.unclosed.append(index)
+            quoted = (one or (escaped.replace('\\"', '"') or bare).replace('"', '""') for one, escaped, bare in cells)
+            mended.append(self.delimiter.join(f'"{cell}"' for cell in quoted) + "\n")
+        lines = pc.replace_with_mask(lines_of(self.regular), is_irregular, pa.array(mended, pa.string()))
+        self.regular = pc.binary_join(pa.ListArray.from_arrays([0, is_start.sum()], lines.filter(is_start)), "")[
+            0
+        ].as_buffer()
+        self.starts = np.flatnonzero(is_start)
+        self.n_lines = len(is_start) + following.count(b"\n", 0, self.taken)
 
+    def _are_rows(self, text: str) -> bool:
+        """Whether what seems to be one quoted field of several lines is whole rows between two stray quotes."""
+        rows = [line.split(self.separator) for line in text.split("\n") if line]
+        columns = zip(*rows, strict=False)
+        return min(map(len, rows)) > 1 and any(all(map(is_number, column)) for column in columns)
 
-def _interleaved(first: Chunk, second: Chunk) -> Chunk:
-    """The rows of both, in the order of their lines."""
-    lines = np.concatenate([first.lines, second.lines])
-    order = np.argsort(lines, kind="stable")
+    def chunk(self, first_line: int, width: int, wanted: Sequence[int], n_fields: int) -> Chunk:
+        too_long: list[int] = []
 
-    def text(chosen: Positions) -> pa.Array:
-        rows = order[chosen]
-        in_second = rows >= len(first.lines)
-        both = pa.concat_arrays([first.text(rows[~in_second]), second.text(rows[in_second] - len(first.lines))])
-        return both.take(np.argsort(np.argsort(in_second, kind="stable")))
+        def set_aside(row: csv.InvalidRow) -> str:
+            too_long.append(row.number - 1)
+            return "skip"
 
-    def fault(reason: str) -> Mask:
-        return np.concatenate([part.faults.get(reason, np.zeros(len(part.lines), bool)) for part in (first, second)])[
-            order
-        ]
-
-    columns = {
-        key: pa.concat_arrays([column, second.columns[key]]).take(order) for key, column in first.columns.items()
-    }
-    return Chunk(columns, lines[order], text, {reason: fault(reason) for reason in second.faults | first.faults}, True)
+        names = [str(position) for position in range(n_fields)]
+        taken = [names[position] for position in dict.fromkeys([*wanted, *range(width, n_fields)])]
+        table = csv.read_csv(
+            pa.py_buffer(self.regular),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(self.regular) + 1),
+            csv.ParseOptions(
+                delimiter=self.delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                pad_short_rows=True,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(column_types=dict.fromkeys(taken, pa.string()), include_columns=taken, check_utf8=False),
+        )
+        is_long = np.zeros(len(table) + len(too_long), bool)
+        if too_long:
+            is_long[too_long] = True
+            table = table.take(pa.array(np.cumsum(~is_long) - 1, mask=is_long.copy()))
+        for name in names[width:]:
+            if table[name].null_count < len(table):
+                is_long |= flags(pc.not_equal(pc.utf8_trim_whitespace(table[name].combine_chunks()), ""))
+        starts = np.arange(len(table)) if self.starts is None else self.starts
+        self.n_lines = self.n_lines or len(table)
+        faults = {reason: mask[starts] for reason, mask in undecodable(self.block, self.lines).items()}
+        if self.unclosed:
+            faults[_UNCLOSED_QUOTE] = np.isin(starts, self.unclosed)
+        columns = {position: table[names[position]].combine_chunks() for position in wanted}
+        faults[_TOO_MANY_FIELDS] = is_long
+        return Chunk(columns, first_line + starts, lambda rows: some_lines(self.lines(), starts[rows]), faults, True)

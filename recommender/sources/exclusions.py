@@ -9,11 +9,10 @@ import pyarrow as pa
 from recommender.errors import RecommenderError
 from recommender.sources.frames import as_ids
 from recommender.sources.grid import some_of
-from recommender.sources.headers import ROLES, named_columns, role_of
 from recommender.sources.listings import open_grid, read_columns
+from recommender.sources.names import meaning
 from recommender.sources.options import ReadOptions
 from recommender.sources.part import check_rejected
-from recommender.sources.vocabulary import is_description, is_name
 
 
 class Exclusions(NamedTuple):
@@ -38,11 +37,12 @@ def _read(path: str | Path, options: ReadOptions) -> pa.Table:
     with open_grid(path, options, "exclusion") as grid:
         if not grid.width:
             return pa.table({})
-        named = named_columns(grid.header)
-        chosen = {role: named[role] for role in ROLES[:2] if role in named}
+        meanings = list(map(meaning, grid.header))
+        surest = {role: min((one for one in meanings if one.kind == role), default=None) for role in ("user", "item")}
+        chosen = {role: [at for at, one in enumerate(meanings) if one == best] for role, best in surest.items() if best}
         # Dropping a user is too grave to follow from a table whose other column might be the items.
         unknown = [
-            name for name in grid.header if name and not (role_of(name) or is_description(name) or is_name(name))
+            name for name, one in zip(grid.header, meanings, strict=True) if name and one.kind in ("", "id", "event")
         ]
         is_unclear = list(chosen) == ["user"] and any("reason" not in name.lower() for name in unknown)
         if is_unclear:
@@ -55,7 +55,7 @@ def _read(path: str | Path, options: ReadOptions) -> pa.Table:
                 "its header must say what to exclude: item_id for items, user_id alone for users to drop, "
                 "or both for user-item pairs."
             )
-        if not grid.sample:
+        if not grid.n_sampled:
             return pa.table({})
         columns, lines, rejected = read_columns(grid)
         check_rejected(rejected, len(lines) + len(rejected), allowed=0)

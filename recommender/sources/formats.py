@@ -1,40 +1,46 @@
 """Opens a file by what is in it, whatever its name says, and gives the tables that it holds."""
 
+from __future__ import annotations
+
 import bz2
 import gzip
 import lzma
 import re
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain
 from pathlib import Path, PurePosixPath
-from tarfile import TarError, TarFile
-from typing import IO, Any
+from tarfile import BLOCKSIZE, TarError, TarFile
+from tempfile import TemporaryFile
+from typing import IO, TYPE_CHECKING, Any
 from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 
 from recommender.errors import RecommenderError, unknown_name
 from recommender.sources import workbooks
-from recommender.sources.delimited import delimited_grid
-from recommender.sources.grid import SAMPLE_ROWS, Chunk, Grid, chunk_of_columns, grid_of_columns, sample_of_columns
-from recommender.sources.json_tables import is_json, json_grid
+from recommender.sources.frames import frame_columns
+from recommender.sources.grid import Grid, grid_of_batches, grid_of_columns
+from recommender.sources.json_tables import json_grid
 from recommender.sources.limits import MB, check_unpacked
 from recommender.sources.options import ReadOptions
-from recommender.sources.scratch import on_disk
-from recommender.sources.sources import is_data, split_member
-from recommender.sources.text import Text, whole_lines
+from recommender.sources.sources import is_data, split_member, unchanged
+from recommender.sources.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    Source = str | Path | pd.DataFrame
 
 BLOCK = 16 * MB
 _DEEPEST = 3  # archives within archives
 _PACKINGS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
-    b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
 _NOT_TABLES = {
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|body|table|meta|\?xml)": "a web page or XML",
@@ -53,10 +59,11 @@ _DAMAGE = (BadZipFile, TarError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowI
 class Table:
     member: str  # its name inside an archive, if it is in one
     sheet: str
-    grid: Callable[[], Grid]  # reads no more than the first block, and only once
+    content: Callable[[], Grid | Text]  # a text has yet to be told its separator and header
 
-    def is_named(self, name: str) -> bool:
-        return f"/{self.member}".endswith(f"/{name}")
+
+def is_named(member: str, name: str) -> bool:
+    return f"/{member}".endswith(f"/{name}")
 
 
 @contextmanager
@@ -74,57 +81,69 @@ def blaming(name: object) -> Iterator[None]:
 
 
 @contextmanager
-def open_tables(source: Path, options: ReadOptions) -> Iterator[list[Table]]:
+def open_tables(source: Source, options: ReadOptions) -> Iterator[list[Table]]:
     """The tables in a file. A path that runs on into an archive, as data.zip/ratings.csv does, picks a member."""
-    path, member = split_member(source)
+    if not isinstance(source, str | Path):
+        yield [Table("", "", cache(partial(_frame_grid, source)))]
+        return
+    path, member = split_member(Path(source))
     with ExitStack() as stack:
-        opener = _Opener(options, stack, path.stat().st_size)
-        tables = opener.tables(lambda: path.open("rb"), "", 0, path)
-        if member:
-            named = [table for table in tables if table.is_named(member)]
-            if not named:
-                raise unknown_name("file", member, [table.member for table in tables])
-            tables = named
-        yield tables
+        tables = _Opener(path, options, stack).tables(lambda: path.open("rb"), "", 0)
+        named = [table for table in tables if not member or is_named(table.member, member)]
+        if member and not named:
+            raise unknown_name("file", member, [table.member for table in tables])
+        yield named
+
+
+@contextmanager
+def reading_from(source: Source) -> Iterator[None]:
+    """Blames the source for what is found wrong, and refuses all that was read if its file changed meanwhile."""
+    is_file = isinstance(source, str | Path)
+    with blaming(source_name(source)), unchanged(Path(source_name(source))) if is_file else nullcontext():
+        yield
+
+
+def source_name(source: Source) -> str:
+    return str(source) if isinstance(source, str | Path) else "the DataFrame"
 
 
 @dataclass
 class _Opener:
+    path: Path
     options: ReadOptions
     stack: ExitStack
-    packed_size: int
-    unpacked_size: int = 0
 
-    def tables(
-        self, open_file: Callable[[], IO[bytes]], member: str, depth: int, path: Path | None = None
-    ) -> list[Table]:
-        """The tables in a stream. `path` is given when the stream is simply that file."""
+    def __post_init__(self) -> None:
+        self._unpacked: dict[str, int] = {}  # by stream, as one may be read more than once
+
+    def tables(self, open_file: Callable[[], IO[bytes]], member: str, depth: int) -> list[Table]:
         if depth > _DEEPEST:
             raise RecommenderError(f"it has archives nested more than {_DEEPEST} deep. Unpack it first.")
         with open_file() as file:
-            start = file.read(512)
-        if unpack := next((unpack for magic, unpack in _PACKINGS.items() if start.startswith(magic)), None):
+            start = file.read(BLOCKSIZE)
+        if unpack := next((unpack for magic, unpack in _PACKINGS.items() if re.match(magic, start)), None):
             return self.tables(lambda: unpack(self.stack.enter_context(open_file())), member, depth + 1)
-        blocks = self._blocks(open_file, limited=path is None)
-        self.stack.callback(blocks.close)
+        options = self.options.for_table(str(self.path / member))
+        blocks = partial(self._blocks, open_file, f"{depth}/{member}" if depth else "")
         is_tar = start[257:262] == b"ustar"
         if not is_tar and not start.startswith((b"PK\x03\x04", b"PK\x05\x06", b"\xd0\xcf\x11\xe0", b"PAR1", b"ARROW1")):
-            return [Table(member, "", cache(partial(_text_grid, start, blocks, self.options.encoding)))]
-        path = path or self.stack.enter_context(on_disk(blocks))
+            return [Table(member, "", cache(partial(_text, start, Text(blocks, options.encoding))))]
+        # The temporary file has no name, so not even a killed process leaves it behind.
+        file = self.stack.enter_context(TemporaryFile() if depth else open_file())  # noqa: SIM115
+        if depth:
+            file.writelines(blocks())
+            file.seek(0)
         if start.startswith((b"PAR1", b"ARROW1")):
-            return [Table(member, "", cache(partial(_parquet_grid if start[:1] == b"P" else _feather_grid, path)))]
+            return [Table(member, "", cache(partial(_parquet_grid if start[:1] == b"P" else _feather_grid, file)))]
         if is_tar:
-            tar = self.stack.enter_context(TarFile(path))
-            return self._members(
-                {info.name: partial(tar.extractfile, info) for info in tar if info.isfile()}, member, depth
-            )
-        if start.startswith(b"PK") and not workbooks.is_workbook(archive := self.stack.enter_context(ZipFile(path))):
+            return self._members(_tar_members(file), member, depth)
+        if start.startswith(b"PK") and not workbooks.is_workbook(archive := ZipFile(file)):
             files = [info for info in archive.infolist() if not info.is_dir()]
-            check_unpacked(sum(info.file_size for info in files), self.packed_size)
+            check_unpacked(sum(info.file_size for info in files), self.path.stat().st_size)
             if any(info.flag_bits & 1 for info in files):
                 raise RecommenderError("it is locked with a password. Unpack it first.")
             return self._members({info.filename: partial(archive.open, info) for info in files}, member, depth)
-        return [Table(member, name, cache(grid)) for name, grid in workbooks.sheets(path, self.options.sheet).items()]
+        return [Table(member, name, cache(sheet)) for name, sheet in workbooks.sheets(file, options.sheet).items()]
 
     def _members(self, files: dict[str, Any], parent: str, depth: int) -> list[Table]:
         names = sorted(name for name in files if is_data(PurePosixPath(name)))
@@ -132,58 +151,57 @@ class _Opener:
             table for name in names for table in self.tables(files[name], str(PurePosixPath(parent, name)), depth + 1)
         ]
 
-    def _blocks(self, open_file: Callable[[], IO[bytes]], limited: bool) -> Generator[bytes, None, None]:
+    def _blocks(self, open_file: Callable[[], IO[bytes]], stream: str) -> Iterator[bytes]:
+        """Small ones first, so that a look at the start costs little."""
+        size = 0
         with open_file() as file:
-            while block := file.read(BLOCK):
-                for _ in range(1000):  # end between two characters, in any encoding
-                    if block[-1] < 0x80 or not (more := file.read(4)):
-                        break
-                    block += more
-                if limited:
-                    self.unpacked_size += len(block)
-                    check_unpacked(self.unpacked_size, self.packed_size)
+            while block := file.read(min(BLOCK, max(MB, size))):
+                size += len(block)
+                if stream:
+                    self._unpacked[stream] = size
+                    check_unpacked(sum(self._unpacked.values()), self.path.stat().st_size)
                 yield block
 
 
-def _text_grid(start: bytes, blocks: Iterator[bytes], encoding: str | None) -> Grid:
+def _tar_members(file: IO[bytes]) -> dict[str, Any]:
+    tar = TarFile(fileobj=file)
+    members = {info.name: partial(tar.extractfile, info) for info in tar if info.isfile()}
+    file.seek(tar.offset)
+    if file.read(BLOCKSIZE) != bytes(BLOCKSIZE):  # tarfile takes a cut or broken header for the end
+        raise TarError("it does not end as an archive does")
+    return members
+
+
+def _text(start: bytes, text: Text) -> Grid | Text:
     for pattern, kind in _NOT_TABLES.items():
         if re.match(pattern, start, re.DOTALL):
             raise RecommenderError(f"it is {kind}, not a table. Export the table as CSV, xlsx, JSON Lines or Parquet.")
-    text = Text(blocks, encoding)
-    decoded = iter(text)
-    first = next(decoded, b"")
-    if first[:512].count(b"\0") > len(first[:512]) / 3:
-        raise RecommenderError("it is not plain text. If it is UTF-16 without a mark, pass --encoding utf-16-le.")
-    if is_json(first):
-        return json_grid(chain([first], decoded))
-    grid = delimited_grid(whole_lines(chain([first], decoded)))
-    if text.encoding == "cp1252" and encoding is None:
-        grid.form += ", in Windows-1252 (if letters look wrong, pass --encoding)"
-    elif text.encoding not in (None, "utf_8"):
-        grid.form += f", in {text.encoding.replace('_', '-')}"
-    return grid
+    return json_grid(text) or text
 
 
-def _parquet_grid(path: Path) -> Grid:
+def _parquet_grid(source: IO[bytes]) -> Grid:
     from pyarrow.parquet import ParquetFile
 
-    file = ParquetFile(path)
+    file = ParquetFile(source)
     names = file.schema_arrow.names
     # pandas stores its index last, and under a made-up name if it had none.
     index = [name for name in (file.schema_arrow.pandas_metadata or {}).get("index_columns", []) if name in names]
     names = [*index, *(name for name in names if name not in index)]
-    head = next(file.iter_batches(SAMPLE_ROWS), None)
 
-    def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
-        line = 1
-        for batch in file.iter_batches(2**22 // len(wanted), columns=[names[position] for position in wanted]):
-            yield chunk_of_columns({position: batch[names[position]] for position in wanted}, line, len(batch))
-            line += len(batch)
+    def batches(wanted: Sequence[int]) -> Iterator[list[pa.Array]]:
+        taken = [names[position] for position in wanted]
+        for batch in file.iter_batches(2**21 // max(len(taken), 1), columns=taken):
+            yield [batch[name] for name in taken]
 
-    header = ["" if name.startswith("__index_level_") else name for name in names]
-    return Grid("Parquet", header, [] if head is None else sample_of_columns([head[name] for name in names]), chunks)
+    return grid_of_batches("Parquet", ["" if name.startswith("__index_level_") else name for name in names], batches)
 
 
-def _feather_grid(path: Path) -> Grid:
-    table = pa.ipc.open_file(path).read_all()
+def _feather_grid(file: IO[bytes]) -> Grid:
+    table = pa.ipc.open_file(file).read_all()
     return grid_of_columns("Feather", table.column_names, [column.combine_chunks() for column in table.columns])
+
+
+def _frame_grid(frame: pd.DataFrame) -> Grid:
+    header, columns = frame_columns(frame)
+    is_unnamed = header == [str(position) for position in range(len(header))] and len(header) < 5  # as from header=None
+    return grid_of_columns("a table", [""] * len(header) if is_unnamed else header, columns)

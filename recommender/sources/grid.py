@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -11,20 +10,16 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recommender.sources.frames import as_text, cell_text
+from recommender.sources.frames import as_text
 from recommender.sources.limits import check_columns
 
 Mask = npt.NDArray[np.bool_]
 Positions = npt.NDArray[np.int64]
-SAMPLE_ROWS = 500
-TOO_MANY_FIELDS = "more fields than the table has columns"
-
-
-class Record(NamedTuple):
-    line: int
-    cells: list[str]
-    fault: str = ""
-    text: str = ""  # as it stands in a text file
+SAMPLE_ROWS = 1000
+# An empty row, a rule, a code fence, a database client's row count, or Excel's hint at the separator.
+DECORATION = (
+    r"""^(?:[\s,;|:"\x00\x1a]*|```\w*|[\s|+:,]*[-=─]{3}[-=─\s|+:,;]*|\(\d+,? ?rows?(,? ?affected)?\)|sep=.)\s*$"""
+)
 
 
 @dataclass
@@ -40,14 +35,17 @@ class Chunk:
     def is_malformed(self) -> Mask:
         return reduce(np.logical_or, self.faults.values(), np.zeros(len(self.lines), bool))
 
+    def are_real(self, rows: Positions) -> Mask:
+        """Whether each of these rows is more than decoration or a comment."""
+        return ~matches(self.text(rows), f"{DECORATION}|^(#|//) ")
+
 
 @dataclass
 class Grid:
     form: str  # how the table was saved, in words
     header: list[str]  # all empty if there is none
-    sample: list[list[str]]  # the first rows, as text
-    chunks: Callable[[Sequence[int]], Iterator[Chunk]]  # may be called once
-    notes: list[str] = field(default_factory=list)
+    samples: list[list[str]]  # each column's first cells, as text
+    chunks: Callable[[Sequence[int]], Iterator[Chunk]]
 
     def __post_init__(self) -> None:
         check_columns(self.width)
@@ -57,56 +55,56 @@ class Grid:
         return len(self.header)
 
     @property
-    def has_header(self) -> bool:
-        return any(self.header)
+    def n_sampled(self) -> int:
+        return len(self.samples[0]) if self.samples else 0
 
     @cached_property
-    def samples(self) -> list[list[str]]:
-        """The sample, column by column."""
-        columns = [[cell.strip() for cell in column] for column in zip_longest(*self.sample, fillvalue="")]
-        return (columns + [[""] * len(self.sample)] * self.width)[: self.width]
+    def has_header(self) -> bool:
+        return any(self.header)
 
     def label(self, position: int) -> str:
         return repr(self.header[position]) if self.header[position] else f"column {position + 1}"
 
 
-def chunk_of_records(records: Sequence[Record], width: int, wanted: Sequence[int]) -> Chunk:
-    rows = [record.cells for record in records]
-    faults = [record.fault or (TOO_MANY_FIELDS if "".join(record.cells[width:]).strip() else "") for record in records]
-    cells = pa.array(rows, pa.list_(pa.string()))
-    starts, lengths = cells.offsets.to_numpy()[:-1], np.diff(cells.offsets.to_numpy())
-    return Chunk(
-        {column: cells.values.take(pa.array(starts + column, mask=lengths <= column)) for column in wanted},
-        np.array([record.line for record in records], np.int64),
-        lambda chosen: pa.array([records[row].text or ",".join(rows[row]) for row in chosen], pa.string()),
-        {reason: np.array([fault == reason for fault in faults]) for reason in sorted(set(faults) - {""})},
-        ragged=True,
-    )
+class Cells(NamedTuple):
+    """The cells of a sheet that are not unrated."""
 
+    rows: Positions
+    columns: Positions
+    values: npt.NDArray[np.float64]  # infinite where the cell is not a number
 
-def chunk_of_columns(columns: dict[int, pa.Array], first_line: int, n_rows: int) -> Chunk:
-    def text(chosen: Positions) -> pa.Array:
-        cells = [as_text(column.take(chosen)).fill_null("") for column in columns.values()]
-        return pc.binary_join_element_wise(*cells, ",")
-
-    return Chunk(columns, np.arange(first_line, first_line + n_rows), text)
+    def only(self, chosen: Mask | Positions) -> "Cells":
+        return Cells(self.rows[chosen], self.columns[chosen], self.values[chosen])
 
 
 def sample_size(width: int) -> int:
     return max(10, min(SAMPLE_ROWS, 100_000 // max(width, 1)))
 
 
-def sample_of_columns(columns: Sequence[pa.Array]) -> list[list[str]]:
-    heads = [column.slice(0, sample_size(len(columns))) for column in columns]
-    texts = [(head if pa.types.is_floating(head.type) else as_text(head)).to_pylist() for head in heads]
-    return [[cell_text(cell) for cell in row] for row in zip(*texts, strict=True)]
+def grid_of_batches(form: str, header: list[str], batches: Callable[[Sequence[int]], Iterator[list[pa.Array]]]) -> Grid:
+    """`batches` gives the rows of some typed columns, piece by piece."""
+
+    def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
+        line = 1
+        for columns in batches(wanted):
+            yield chunk_of_columns(dict(zip(wanted, columns, strict=True)), line)
+            line += len(columns[0])
+
+    check_columns(len(header))
+    heads = [column[: sample_size(len(header))] for column in next(batches(range(len(header))), [])]
+    return Grid(form, header, [[(cell or "").strip() for cell in as_text(head).to_pylist()] for head in heads], chunks)
 
 
 def grid_of_columns(form: str, header: list[str], columns: Sequence[pa.Array]) -> Grid:
-    def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
-        yield chunk_of_columns({position: columns[position] for position in wanted}, 1, len(columns[0]))
+    return grid_of_batches(form, header, lambda wanted: iter([[columns[position] for position in wanted]]))
 
-    return Grid(form, header, sample_of_columns(columns), chunks)
+
+def chunk_of_columns(columns: dict[int, pa.Array], first_line: int) -> Chunk:
+    def text(chosen: Positions) -> pa.Array:
+        return pc.binary_join_element_wise(*(as_text(one.take(chosen)).fill_null("") for one in columns.values()), ",")
+
+    columns = {key: as_text(one) if pa.types.is_string_view(one.type) else one for key, one in columns.items()}
+    return Chunk(columns, first_line + np.arange(len(next(iter(columns.values())))), text)
 
 
 def some_of(names: Sequence[str], most: int = 8) -> str:
@@ -117,3 +115,11 @@ def flags(mask: pa.Array) -> Mask:
     """An Arrow mask for NumPy, with null as false."""
     result: Mask = mask.fill_null(False).to_numpy(zero_copy_only=False)
     return result
+
+
+def matches(text: pa.Array, pattern: str) -> Mask:
+    """Where a column, which may be dictionary-encoded, holds the pattern."""
+    if not pa.types.is_dictionary(text.type):
+        return flags(pc.match_substring_regex(text, pattern))
+    found = pc.match_substring_regex(text.dictionary, pattern)
+    return flags(found.take(text.indices)) if found.true_count else np.zeros(len(text), bool)

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from recommender.errors import RecommenderError
-from recommender.sources.formats import blaming, open_tables
-from recommender.sources.layout import Long
+from recommender.sources.formats import open_tables, reading_from
+from recommender.sources.infer.tables import survey
 from recommender.sources.options import ReadOptions
 from recommender.sources.sources import find_sources, named_file
-from recommender.sources.tidy import plain_layout
 
 
 def input_files(
@@ -29,13 +28,15 @@ def input_files(
     described = {named_file(path).resolve() for path in attributes}
 
     def ratings_among(paths: list[Path]) -> list[Path]:
+        if len(paths) == 1:
+            return paths
         return [path for path in paths if path.resolve() not in described or _holds_ratings(path)] or paths
 
     return ratings_among(files), ratings_among(test_files)
 
 
 def _holds_ratings(path: Path) -> bool:
-    with blaming(path), open_tables(path, ReadOptions()) as tables:
-        layouts = [plain_layout(table) for table in tables]
+    with reading_from(path), open_tables(path, ReadOptions()) as tables:
+        readings = survey(tables, str(path), ReadOptions(), "log")
     # On its own, a table of numeric attributes looks just like a sheet of ratings.
-    return any(isinstance(layout, Long) for layout in layouts) or (len(tables) > 1 and any(layouts))
+    return any(one.is_plain and (one.layout == "long" or len(tables) > 1) for one in readings)

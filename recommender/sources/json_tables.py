@@ -1,8 +1,10 @@
-"""JSON Lines, and JSON documents that hold one table."""
+"""JSON Lines, and JSON documents that hold one table. A document is read as the lines that its records would be."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -11,112 +13,93 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
-from recommender.sources.delimited import Lines
 from recommender.sources.engine import query
-from recommender.sources.frames import cell_text
-from recommender.sources.grid import SAMPLE_ROWS, Chunk, Grid, flags, grid_of_columns
-from recommender.sources.headers import is_sure, named_columns, words
-from recommender.sources.limits import MB, check_cells, check_columns, check_in_memory
-from recommender.sources.text import whole_lines
+from recommender.sources.grid import SAMPLE_ROWS, Chunk, Grid, flags, sample_size
+from recommender.sources.limits import check_cells, check_columns, check_in_memory
+from recommender.sources.names import SURE, meaning
+from recommender.sources.text import Text, lines_of, some_lines, undecodable
 
 Key = tuple[str, ...]  # the way to a field through nested objects
-_PREAMBLE = rb"\A(?:\s|(?:#|//|```).*\n)*+"
-_START = re.compile(_PREAMBLE + rb"""(\{\s*["'}]|\[\s*[{\]])""")
-_NOT_JSON = "not a JSON object"
+_START = re.compile(rb"""\A(?:\s|(?:#|//|```).*\n)*+(?=\{\s*["'}]|\[\s*[{\]])""")
 _decode = json.JSONDecoder(strict=False).decode
 
 
-def is_json(first: bytes) -> bool:
-    return _START.match(first) is not None
-
-
-def json_grid(blocks: Iterator[bytes]) -> Grid:
-    first = next(blocks)
-    opening = re.sub(_PREAMBLE, b"", first[:MB]).split(b"\n", 5)
-    objects = [fields for line in opening[:5] if (fields := _object(line)) is not None]
-    is_lines = opening[0].startswith(b"{") and objects and opening[0].strip() != b"{"
-    is_one_record = len(objects) == 1 and len(named_columns([" ".join(key) for key in objects[0]])) > 1
-    if is_lines and (
-        len(objects) > 1
-        or (
-            is_one_record
-            and all(len(key) == 1 for key in objects[0])
-            and not all(isinstance(value, list) for value in objects[0].values())
-        )
-    ):
-        return _lines_grid(whole_lines(chain([first], blocks)))
+def json_grid(text: Text) -> Grid | None:
+    """None if the text is not JSON."""
+    if not (start := _START.match(opening := text.opening())):
+        return None
+    lines = opening[start.end() :].split(b"\n", 5)[:5]
+    objects = [fields for line in lines if (fields := _object(line)) is not None]
+    is_one_record = len(objects) == 1 and all(
+        len(key) == 1 and not isinstance(value, list) for key, value in objects[0].items()
+    )
+    if lines[0].startswith(b"{") and lines[0].strip() != b"{" and (len(objects) > 1 or is_one_record):
+        head = text.head.split(b"\n", 5 * SAMPLE_ROWS)[:-1]
+        return _grid("JSON Lines", filter(None, map(_object, head)), text.blocks)
     document = bytearray()
-    for block in chain([first], blocks):
+    for block in text.blocks(check_in_memory):
         document += block
         check_in_memory(len(document))
     try:
-        return _document_grid(_decode(document.decode()))
+        records = _records(_decode(document[start.end() :].decode().rstrip().removesuffix("```")))
     except (ValueError, RecursionError) as error:
         raise RecommenderError(f"it starts like JSON but is not valid ({error}).") from None
+    pieces = (records[first : first + 10_000] for first in range(0, len(records), 10_000))
+    dump = json.JSONEncoder(ensure_ascii=False).encode
+    blocks = ["".join(f"{dump(record)}\n" for record in piece).encode(errors="replace") for piece in pieces]
+    grid = _grid("JSON", map(_flattened, records), partial(iter, blocks))
+    check_cells(len(records), grid.width)
+    return grid
 
 
 def _object(line: bytes) -> dict[Key, Any] | None:
-    try:
-        value = _decode(line.decode())
-        return _flattened(value) if isinstance(value, dict) else None
-    except (ValueError, RecursionError):
-        return None
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := _decode(line.decode()), dict):
+            return _flattened(value)
+    return None
 
 
 def _flattened(value: dict[str, Any], way: Key = ()) -> dict[Key, Any]:
     fields: dict[Key, Any] = {}
     for key, inner in value.items():
-        fields |= _flattened(inner, (*way, key)) if isinstance(inner, dict) else {(*way, key): inner}
+        name = key.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair
+        fields |= _flattened(inner, (*way, name)) if isinstance(inner, dict) else {(*way, name): inner}
     return fields
 
 
-def _text(value: object) -> str:
-    if isinstance(value, str):
-        return value.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else cell_text(value)
-
-
-def _header(keys: Iterable[Key]) -> list[str]:
-    return [_text(".".join(part for part in key if not part.startswith("$"))) for key in keys]  # MongoDB's "$oid"
-
-
-def _lines_grid(blocks: Iterator[bytes]) -> Grid:
-    first = next(blocks)
-    head = [fields for line in first.split(b"\n", 10 * SAMPLE_ROWS)[:-1] if (fields := _object(line))]
-    keys = list(dict.fromkeys(chain.from_iterable(head)))
+def _grid(form: str, records: Iterable[dict[Key, Any]], blocks: Callable[[], Iterator[bytes]]) -> Grid:
+    keys = list(dict.fromkeys(chain.from_iterable(records)))
     check_columns(len(keys))
-    floats = {key for fields in head for key, value in fields.items() if isinstance(value, float)}
+    pointers = ["".join("/" + part.replace("~", "~0").replace("/", "~1") for part in key) for key in keys]
 
     def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
         line = 1
-        for block in chain([first], blocks):
-            lines = Lines(block, len(block), line)
-            yield _lines_chunk(lines, {position: keys[position] for position in wanted}, floats)
-            line += len(lines)
+        for block in blocks():
+            yield (chunk := _chunk(block, line, {position: pointers[position] for position in wanted}))
+            line += len(chunk.lines)
 
-    sample = [[_text(fields.get(key)) for key in keys] for fields in head[:SAMPLE_ROWS]]
-    return Grid("JSON Lines", _header(keys), sample, chunks)
-
-
-def _lines_chunk(lines: Lines, keys: dict[int, Key], floats: set[Key]) -> Chunk:
-    numbers = np.arange(len(lines)) + lines.first_line
-    pointers = ["".join("/" + part.replace("~", "~0").replace("/", "~1") for part in key) for key in keys.values()]
-    text = pa.Table.from_batches(pa.table({"line": lines.text(numbers)}).to_batches(max_chunksize=2**14))
-    fields = query("read_json_lines", {"pointers": pointers}, lines=text)["fields"].combine_chunks()
-    columns = {}
-    for place, (position, key) in enumerate(keys.items()):
-        column = pc.list_element(fields, place)
-        if key in floats:  # pandas writes the id 7 as 7.0 in a column that has a gap
-            column = pc.if_else(
-                pc.ends_with(column, ".0"), pc.binary_slice(column.cast(pa.binary()), 0, -2).cast(pa.string()), column
-            )
-        columns[position] = column
-    is_foreign = np.all([flags(column.is_null()) for column in columns.values()], axis=0)
-    faults = {_NOT_JSON: flags(fields.is_null()), "none of the fields that the other lines have": is_foreign}
-    return Chunk(columns, numbers, lambda rows: lines.text(numbers[rows]), faults)
+    samples = []
+    if keys:
+        head = next(blocks()).split(b"\n", sample_size(len(keys)))[:-1]
+        first = _chunk(b"\n".join([*head, b""]), 1, dict(enumerate(pointers)))
+        samples = [one.filter(~first.is_malformed()).fill_null("").to_pylist() for one in first.columns.values()]
+    header = [".".join(part for part in key if not part.startswith("$")) for key in keys]  # MongoDB's "$oid"
+    return Grid(form, header, samples, chunks)
 
 
-def _document_grid(document: Any) -> Grid:
+def _chunk(block: bytes, first_line: int, pointers: dict[int, str]) -> Chunk:
+    lines = lines_of(block)
+    text = pa.Table.from_batches(pa.table({"line": lines}).to_batches(max_chunksize=2**14))
+    fields = query("read_json_lines", {"pointers": list(pointers.values())}, lines=text)["fields"].combine_chunks()
+    columns = {position: pc.list_element(fields, place) for place, position in enumerate(pointers)}
+    faults = undecodable(block, lambda: lines) | {"not a JSON object": flags(fields.is_null())}
+    if len(columns) > 1:
+        is_foreign = np.all([flags(column.is_null()) for column in columns.values()], axis=0)
+        faults["none of the fields that the other lines have"] = is_foreign
+    return Chunk(columns, first_line + np.arange(len(lines)), partial(some_lines, lines), faults)
+
+
+def _records(document: Any) -> list[dict[str, Any]]:
     """A list of records, alone or inside an object; or an object of columns; or {user: {item: rating}}."""
     if isinstance(document, dict):
         values = list(document.values())
@@ -124,18 +107,14 @@ def _document_grid(document: Any) -> Grid:
         if len(tables) == 1:
             document = tables[0]
         elif {"columns", "data"} <= document.keys():
-            document = [dict(zip(map(_text, document["columns"]), row, strict=False)) for row in document["data"]]
+            document = [dict(zip(map(str, document["columns"]), row, strict=False)) for row in document["data"]]
         elif values and all(isinstance(value, list) for value in values) and not tables:
             document = [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
         elif all(isinstance(value, dict) for value in values):
             document = _nested_records(document)
     if not isinstance(document, list) or not all(isinstance(record, dict) for record in document):
-        raise RecommenderError("this JSON holds no list of records. Save one object for each rating.")
-    records = [_flattened(record) for record in document]
-    keys = list(dict.fromkeys(chain.from_iterable(records)))
-    check_cells(len(records), len(keys))
-    columns = [pa.array([_text(record.get(key)) for record in records], pa.string()) for key in keys]
-    return grid_of_columns("JSON", _header(keys), columns)
+        raise RecommenderError("this JSON holds no list of records. Save one object for each rating or event.")
+    return document
 
 
 def _nested_records(document: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
@@ -154,7 +133,8 @@ def _nested_records(document: dict[str, dict[str, Any]]) -> list[dict[str, Any]]
 def _are_fields(names: Iterable[str]) -> bool:
     """Whether an object's keys are the names of columns, and not ids, one of which may happen to look like one."""
     first = list(islice(names, 100))
-    roles = named_columns(first)
-    has_id_column = any(is_sure(name) and words(name)[-1] == "id" for name in first)
-    is_long = {"user", "item"} <= roles.keys() or (len(roles) > 1 and any(map(is_sure, first)))
-    return is_long or has_id_column or not {"title", "name"}.isdisjoint(first)
+    known = [one for one in map(meaning, first) if one.kind in ("user", "item", "rating", "time")]
+    is_sure = any(one.doubt < SURE for one in known)
+    has_id = any(one.doubt < 2 and one.kind in ("user", "item") for one in known)
+    has_ids = {"user", "item"} <= {one.kind for one in known}
+    return has_id or has_ids or (is_sure and len(known) > 1) or not {"title", "name"}.isdisjoint(first)

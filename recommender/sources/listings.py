@@ -4,46 +4,50 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
-from recommender.sources.formats import blaming, open_tables
+from recommender.sources.formats import Table, open_tables, reading_from, source_name
 from recommender.sources.frames import as_text
-from recommender.sources.grid import Grid, Positions, flags
-from recommender.sources.heading import is_decoration
+from recommender.sources.grid import Grid, Positions, matches
+from recommender.sources.infer.tables import grid_of, subject_of
+from recommender.sources.names import meaning
 from recommender.sources.options import ReadOptions
 from recommender.sources.part import malformed_rows
-from recommender.sources.sources import named_file, unchanged
-from recommender.sources.tidy import FRAME, frame_grid
-from recommender.sources.vocabulary import file_subject
+from recommender.sources.sources import named_file
 
 if TYPE_CHECKING:
-    from recommender.sources.tidy import Source
+    from recommender.sources.formats import Source
 
 
 @contextmanager
 def open_grid(source: Source, options: ReadOptions, subject: str) -> Iterator[Grid]:
     """The one table about `subject` in a file. Of the reading options, only the encoding is meant for it."""
-    if not isinstance(source, str | Path):
-        with blaming(FRAME):
-            yield frame_grid(source)
-        return
-    path = named_file(source)
-    with blaming(path), unchanged(path), open_tables(path, ReadOptions(encoding=options.encoding)) as tables:
-        chosen = [table for table in tables if file_subject(table.sheet or PurePath(table.member).name) == subject]
+    source = named_file(source) if isinstance(source, str | Path) else source
+    own = ReadOptions(encoding=options.for_table(source_name(source)).encoding)
+    with reading_from(source), open_tables(source, own) as tables:
+        chosen = [table for table in tables if subject_of(table.sheet or table.member) == subject]
         if not chosen and len({table.member for table in tables}) == 1:
-            chosen = [table for table in tables if table.grid().sample][:1] or tables[:1]
+            chosen = _unlike_logs(tables, own)[:1] if len(tables) > 1 else tables
         if len(chosen) != 1:
             names = [table.member or table.sheet for table in chosen or tables] or ["(none)"]
             raise RecommenderError(
-                f"cannot tell which table to read: {', '.join(names)}. Name one, as in {path / names[0]}."
+                f"cannot tell which table to read: {', '.join(names)}. Name one, as in {source}/{names[0]}."
             )
-        yield chosen[0].grid()
+        yield grid_of(chosen[0], own)[0]
+
+
+def _unlike_logs(sheets: list[Table], options: ReadOptions) -> list[Table]:
+    """Of a workbook's sheets, those that are filled, with those that name both users and items last."""
+    grids = [(sheet, grid) for sheet in sheets if (grid := grid_of(sheet, options)[0]).n_sampled]
+    grids.sort(
+        key=lambda pair: (pair[1].width < 2, {"user", "item"} <= {meaning(name).kind for name in pair[1].header})
+    )
+    return [sheet for sheet, _ in grids] or sheets
 
 
 def read_columns(grid: Grid) -> tuple[list[pa.Array], Positions, pa.Table]:
@@ -52,8 +56,8 @@ def read_columns(grid: Grid) -> tuple[list[pa.Array], Positions, pa.Table]:
     for chunk in grid.chunks(range(grid.width)):
         is_row = np.ones(len(chunk.lines), bool)
         first = as_text(chunk.columns[0]).fill_null("")
-        doubtful = np.flatnonzero(flags(pc.match_substring_regex(first, r"^\s*([-=─`(+:]|$)")))
-        is_row[doubtful] = [not is_decoration(text) for text in chunk.text(doubtful).to_pylist()]
+        doubtful = np.flatnonzero(matches(first, r"^\s*([-=─`(+:{]|$)"))
+        is_row[doubtful] = chunk.are_real(doubtful)
         rejected.append(malformed_rows(chunk, np.flatnonzero(is_row & chunk.is_malformed())))
         is_row &= ~chunk.is_malformed()
         pieces.append([chunk.columns[position].filter(is_row) for position in range(grid.width)])

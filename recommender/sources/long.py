@@ -1,176 +1,162 @@
-"""Tables with one rating a row."""
+"""Tables with one rating or event a row."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
-from recommender.sources.cells import RatingReader, is_two_way
-from recommender.sources.columns import Columns
-from recommender.sources.frames import as_ids
-from recommender.sources.grid import Chunk, Mask, Positions, flags
-from recommender.sources.headers import ROLES, Role, words
-from recommender.sources.heading import is_decoration
+from recommender.sources.cells import RatingReader
+from recommender.sources.frames import as_ids, as_text
+from recommender.sources.grid import Chunk, Grid, Mask, Positions, matches
+from recommender.sources.names import is_summary
+from recommender.sources.options import ReadOptions
 from recommender.sources.part import (
     MOST_REJECTED,
     NO_REJECTS,
-    NO_ROWS,
     NOT_A_TIME,
-    Facts,
+    Findings,
     Part,
     check_rejected,
     compacted,
     first_reasons,
     is_absent,
-    is_rounded,
     rating_faults,
     rejected_rows,
 )
-from recommender.sources.times import TimeReader
-from recommender.sources.vocabulary import is_summary
+from recommender.sources.reading import Reading
+from recommender.sources.times import read_times
 from recommender.wording import counted
 
 NEWCOMER = "newcomer"  # the user of a one-person export
+UNRATED, GUEST, RETURN, NO_ITEM = "unrated row", "row with no user", "return", "row with no item"
+# How programs write that a row of a log has no user or item.
+_NOBODY = [
+    spell(mark)
+    for mark in ("NA", "N/A", "NaN", "null", "None", "guest", "anonymous")
+    for spell in (str, str.upper, str.lower, str.title)
+] + ["<NA>", "#N/A", "undefined", "(not set)", "-"]
+_ROUNDED = r"^\d[.,]\d{1,5}E\+\d\d$"  # how Excel saves an ISBN or a barcode that it took for a number
+_NEGATIVE = r"^[-−–(] ?[\d.,]*[1-9]|[1-9][\d.,]*-$"
+_LABEL = r'^[\s,;|"]*(?P<label>[\pL ]*)'
 _HOPELESS = 100_000  # with this many rejects, and half of all rows so far, the rest is not worth waiting for
 
 
-def read_long(columns: Columns, roles: dict[Role, int]) -> Part:
-    """Without a rating among the roles, every row counts as rated 0, and none may be rejected."""
-    reader = _Reader(columns, roles)
+def read_long(grid: Grid, reading: Reading, options: ReadOptions, is_exact: bool = False) -> Part:
+    """With `is_exact`, no row may be skipped or rejected."""
+    reader = _Reader(grid, reading, options, is_log=reading.is_log and not is_exact)
+    wanted = dict.fromkeys([*reading.roles.values(), *([] if reading.clock is None else [reading.clock])])
     tables, rejects = [], [NO_REJECTS]
-    for chunk in _read_ahead(columns.grid.chunks(reader.wanted)):
+    for chunk in _read_ahead(grid.chunks(list(wanted))):
         rows, rejected = reader.tidy(chunk)
         tables.append(rows)
         rejects.append(rejected)
-        if sum(map(len, rejects)) > max(_HOPELESS, sum(map(len, tables)) + reader.n_unrated):
+        if sum(map(len, rejects)) > max(_HOPELESS, sum(map(len, tables)) + reader.skipped.total()):
             break
-    rejected = pa.concat_tables(rejects)
-    n_rows = sum(map(len, tables)) + reader.n_unrated + len(rejected)
-    check_rejected(rejected, n_rows, allowed=MOST_REJECTED if "rating" in roles else 0)
-    if "rating" in roles and reader.n_rounded > MOST_REJECTED * n_rows:
-        raise RecommenderError(f"{_rounded(reader.n_rounded)}. Export it again with that column as text.")
-    facts = reader.facts()
-    if facts.date_order:
-        tables = [Part(facts, rows).in_order(facts.date_order).rows for rows in tables]
-    elif facts.ambiguous_date:
-        tables = [rows if rows.num_columns == 5 else rows.append_column("month_first_at", rows[3]) for rows in tables]
-    return Part(facts, compacted(pa.concat_tables(tables or [NO_ROWS]), all_used=not reader.has_filtered), rejected)
-
-
-def _rounded(n_rows: int) -> str:
-    return f"a spreadsheet rounded the id in {counted(n_rows, 'row')}, as in 9.78014E+12, so different ids look alike"
+    rows, rejected = pa.concat_tables(tables), pa.concat_tables(rejects)
+    n_rows = len(rows) + reader.skipped.total() + len(rejected)
+    check_rejected(rejected, n_rows, allowed=0 if is_exact else MOST_REJECTED)
+    findings = Findings(skipped=+reader.skipped, out_of=reader.ratings.out_of, disowned=reader.ratings.disowned)
+    if reader.n_rounded and not is_exact:
+        rounded = f"a spreadsheet rounded the id in {counted(reader.n_rounded, 'row')}, as in 9.78014E+12"
+        if reader.n_rounded > MOST_REJECTED * n_rows:
+            raise RecommenderError(f"{rounded}, so different ids look alike. Export that column again as text.")
+        findings.notes.append(rounded)
+    if reader.has_totals:
+        findings.notes.append("left out a row of totals")
+    return Part(compacted(rows, all_used=not reader.has_filtered), rejected, findings)
 
 
 def _read_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
     """Parses the next chunk while this one is being tidied."""
-    chunk = next(chunks, None)
-    if chunk is not None and len(chunk.lines) < 20_000:  # not worth a thread
-        yield chunk
-        yield from chunks
-        return
     with ThreadPoolExecutor(1) as worker:
+        chunk = next(chunks, None)
         while chunk is not None:
             following = worker.submit(next, chunks, None)
             yield chunk
             chunk = following.result()
 
 
-@dataclass
 class _Reader:
-    columns: Columns
-    roles: dict[Role, int]
-    n_unrated: int = 0
-    n_totals: int = 0
-    n_rounded: int = 0
-    has_filtered: bool = False
-
-    def __post_init__(self) -> None:
-        options = self.columns.options
-        two_way = "rating" in self.roles and is_two_way(self.columns.cells(self.roles["rating"]))
-        self.ratings, self.times = RatingReader(options.missing, two_way), TimeReader(options.time_format)
-        self.clock = self._clock()
-        self.wanted = [*self.roles.values(), *([] if self.clock is None else [self.clock])]
-
-    def _clock(self) -> int | None:
-        """A column of times of day that goes with a column of dates."""
-        if "time" not in self.roles or any(":" in cell for cell in self.columns.cells(self.roles["time"])[:20]):
-            return None
-        for position in self.columns.free:
-            cells = self.columns.cells(position) if words(self.columns.grid.header[position]) == ["time"] else []
-            if cells and all(re.fullmatch(r"\d?\d:\d\d(:\d\d)?( ?[AaPp][Mm])?", cell) for cell in cells):
-                return position
-        return None
+    def __init__(self, grid: Grid, reading: Reading, options: ReadOptions, is_log: bool) -> None:
+        self.header, self.reading, self.options, self.is_log = grid.header, reading, options, is_log
+        self.ratings = RatingReader(options.missing, reading.two_way)
+        self.skipped: Counter[str] = Counter()
+        self.n_rounded, self.has_filtered, self.has_totals = 0, False, False
 
     def tidy(self, chunk: Chunk) -> tuple[pa.Table, pa.Table]:
         """A chunk's good rows and its rejected ones."""
-        n_rows = len(chunk.lines)
-        cells = {role: chunk.columns[position] for role, position in self.roles.items()}
-        users = as_ids(cells["user"] if "user" in cells else pa.repeat(NEWCOMER, n_rows))
-        items = as_ids(cells["item"])
-        values = self.ratings.read(cells["rating"]) if "rating" in cells else np.zeros(n_rows)
-        rows = {"user_id": users, "item_id": items, "rating": values}
-        if chunk.ragged and (short := [column for column in cells.values() if column.null_count]):
+        cells = {role: chunk.columns[position] for role, position in self.reading.roles.items()}
+        nobody = _NOBODY if self.is_log else []
+        users = as_ids(
+            cells["user"] if "user" in cells else pa.repeat(NEWCOMER, len(chunk.lines)), [*nobody, *self.options.guest]
+        )
+        items = as_ids(cells["item"], nobody if "event" in cells else [])
+        rows = {"user_id": users, "item_id": items}
+        self.n_rounded += int(np.count_nonzero(matches(users, _ROUNDED) | matches(items, _ROUNDED)))
+        needed = [cells[role] for role in ("user", "item", "rating", "time") if role in cells]
+        if chunk.ragged and (short := [column for column in needed if column.null_count]):
             chunk.faults["too few fields"] = np.any([is_absent(column) for column in short], axis=0)
-        faults = {"no user": is_absent(users), "no item": is_absent(items)} | rating_faults(
-            values, self.columns.options
-        )
-        self.n_rounded += int(np.count_nonzero(is_rounded(users) | is_rounded(items)))
+        faults = {"no user": is_absent(users), "no item": is_absent(items)}
+        # A shop's log has guests, and rows for shipping or for pages that show no item.
+        skips = {GUEST: faults["no user"], NO_ITEM: faults["no item"]} if self.is_log else {}
+        if "quantity" in cells:
+            skips = {RETURN: matches(as_ids(cells["quantity"]), _NEGATIVE)} | skips
+        if "rating" in cells:
+            values = self.ratings.read(cells["rating"])
+            faults |= rating_faults(values, self.options)
+            rows["rating"] = pa.array(values, from_pandas=self.is_log)
+            skips |= {} if self.is_log else {UNRATED: np.isnan(values)}
+        if self.options.guest and not self.is_log:
+            skips[GUEST] = faults["no user"]
         if "time" in cells:
-            times = self.times.read(self._with_clock(cells["time"], chunk))
-            rows["rated_at"] = times.values
-            if times.month_first is not None:
-                rows["month_first_at"] = times.month_first
-            faults[NOT_A_TIME] = flags(times.unreadable)
-        is_unrated = np.isnan(values)
-        is_malformed = chunk.is_malformed()
-        is_bad = is_malformed | (np.any(list(faults.values()), axis=0) & ~is_unrated)
-        self.n_unrated += int(np.count_nonzero(is_unrated & ~is_bad & ~faults["no item"]))
-        is_good = ~(is_bad | is_unrated)
-        if is_good.all():
+            times = cells["time"]
+            if self.reading.clock is not None:
+                times = pc.binary_join_element_wise(
+                    as_text(times), as_text(chunk.columns[self.reading.clock]).fill_null(""), " "
+                )
+            rows["occurred_at"], faults[NOT_A_TIME] = read_times(times, self.reading.timing, self.options)
+        if "order" in cells:
+            places = RatingReader([]).read(cells["order"])
+            is_whole = (np.abs(places) < 2**53) & (places == np.floor(places))
+            faults["the position is not a whole number"] = ~is_whole & ~np.isnan(places)
+            rows["position"] = pa.array(np.where(is_whole, places, 0).astype(np.int64), mask=~is_whole)
+        rows |= {role: as_ids(cells[role]) for role in ("event", "title") if role in cells}
+
+        is_malformed, is_header = chunk.is_malformed(), self._are_header(users, items)
+        is_lost = np.any([is_malformed, is_header, *faults.values(), *skips.values()], axis=0)
+        if not is_lost.any():
             return pa.table(rows), NO_REJECTS
-        table, self.has_filtered = pa.table(rows).filter(is_good), True
-        bad = self._real_rows(chunk, np.flatnonzero(is_bad), users, items)
-        reasons = first_reasons(chunk.faults | faults, bad)
+        self.has_filtered = True
+        bad = self._real_rows(chunk, np.flatnonzero(is_lost & ~is_header), users, items)
+        for why, is_skipped in skips.items():
+            is_counted = is_skipped[bad] & ~is_malformed[bad]
+            self.skipped[why] += int(is_counted.sum())
+            bad = bad[~is_counted]
         known_users = users.take(pa.array(bad, mask=is_malformed[bad]))
-        return table, rejected_rows(chunk.lines[bad], reasons, chunk.text(bad), known_users)
-
-    def _with_clock(self, dates: pa.Array, chunk: Chunk) -> pa.Array:
-        if self.clock is None:
-            return dates
-        clocks = chunk.columns[self.clock].cast(pa.string()).fill_null("")
-        return pc.binary_join_element_wise(dates.cast(pa.string()), clocks, " ")
-
-    def _real_rows(self, chunk: Chunk, bad: Positions, users: pa.Array, items: pa.Array) -> Positions:
-        """The bad rows that are not just empty rows, rules, comments, totals, or the header once more."""
-        header = [self.columns.grid.header[self.roles[role]] if role in self.roles else NEWCOMER for role in ROLES[:2]]
-        rows = zip(chunk.text(bad).to_pylist(), users.take(bad).to_pylist(), items.take(bad).to_pylist(), strict=True)
-        is_real: Mask = np.ones(len(bad), bool)
-        for position, (text, user, item) in enumerate(rows):
-            is_total = not (user and item) and is_summary(user or item or re.split(r"[,;\t|]", text)[0])
-            self.n_totals += is_total
-            is_real[position] = not (
-                is_total or [user, item] == header or is_decoration(text) or text.startswith(("# ", "// "))
-            )
-        return bad[is_real]
-
-    def facts(self) -> Facts:
-        grid = self.columns.grid
-        roles = ", ".join(f"{role} {grid.label(self.roles[role])}" for role in ROLES if role in self.roles)
-        notes = self.columns.notes(self.wanted)
-        if self.n_totals:
-            notes.append("left out a row of totals")
-        if self.n_rounded:
-            notes.append(_rounded(self.n_rounded))
-        return Facts(
-            reading=f"{grid.form}; one rating a row: {roles}",
-            swap=f"--user-col {self.roles['item'] + 1} --item-col {self.roles.get('user', 0) + 1}",
-            notes=notes,
-            n_unrated=self.n_unrated,
-            date_order=self.times.order,
-            ambiguous_date="" if self.times.order else self.times.ambiguous,
+        rejected = rejected_rows(
+            chunk.lines[bad], first_reasons(chunk.faults | faults, bad), chunk.text(bad), known_users
         )
+        return pa.table(rows).filter(~is_lost), rejected
+
+    def _are_header(self, users: pa.DictionaryArray, items: pa.DictionaryArray) -> Mask:
+        """Files that were joined repeat their header."""
+        is_header = np.ones(len(users), bool)
+        for role, ids in (("user", users), ("item", items)):
+            if role in self.reading.roles:
+                code = ids.dictionary.index(self.header[self.reading.roles[role]]).as_py()
+                if code < 0:
+                    return ~is_header
+                is_header &= np.asarray(ids.indices.fill_null(-1)) == code
+        return is_header
+
+    def _real_rows(self, chunk: Chunk, lost: Positions, users: pa.Array, items: pa.Array) -> Positions:
+        """Those that are not just empty rows, rules, comments or totals."""
+        doubtful = lost[is_absent(users)[lost] | is_absent(items)[lost] | chunk.is_malformed()[lost]]
+        labels = as_ids(pc.extract_regex(chunk.text(doubtful), _LABEL).field("label"))
+        is_total = np.array([*map(is_summary, labels.dictionary.to_pylist()), False])[labels.indices.fill_null(-1)]
+        self.has_totals |= bool(is_total.any())
+        return np.setdiff1d(lost, doubtful[is_total | ~chunk.are_real(doubtful)], assume_unique=True)

@@ -1,12 +1,11 @@
-"""The tables of store.duckdb: the tidy rows of each source, kept by the hash of its content.
+"""The tables of store.duckdb: the reading and the tidy rows of each source, kept by the hash of its content.
 
 The store only saves time. One that is damaged, or was made under other options, is thrown away and made again.
 """
 
-import json
-from collections.abc import Callable, Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict
 from itertools import accumulate
 from pathlib import Path
 from typing import TypeVar
@@ -14,15 +13,19 @@ from typing import TypeVar
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import TypeAdapter
 
+from recommender.dataset.tidy_rows import TIME
 from recommender.errors import RecommenderError
 from recommender.sources.engine import connect
-from recommender.sources.frames import TIME
-from recommender.sources.part import REJECTED, ROWS, Facts, Part, coded
+from recommender.sources.part import ID, NO_REJECTS, REJECTED, Findings, Part, coded
+from recommender.sources.reading import Reading
 from recommender.sql import statement
 
 Result = TypeVar("Result")
-_DATA_TABLES = ("tidy_rows", "other_times", "ids", "rejected_rows", "parts")
+_READINGS = TypeAdapter(list[Reading])
+_ROW_TABLES = {"tidy_rows": ("user_id", "item_id", "rating", "occurred_at"), "details": ("position", "event", "title")}
 
 
 @contextmanager
@@ -77,65 +80,74 @@ class Mirror:
 
     def set_hashes(self, hashes: dict[str, str]) -> None:
         self._connection.execute("begin; delete from hashes")
-        self._insert(
-            "hashes", pa.table([pa.array(part, pa.string()) for part in (hashes, hashes.values())], ["a", "b"])
-        )
+        self._insert("hashes", pa.table({"stamp": [*hashes], "sha256": [*hashes.values()]}))
         self._connection.commit()
 
-    def keep_only(self, keys: Collection[str]) -> dict[str, list[Part]]:
-        """Forgets every other source, and gives the parts of those of `keys` that are here."""
-        return self._or_afresh(lambda: self._keep_only(keys))
+    def readings(self, keys: set[str]) -> dict[str, list[Reading]]:
+        """Forgets those of every other source."""
 
-    def _keep_only(self, keys: Collection[str]) -> dict[str, list[Part]]:
-        listed = self._connection.sql("select part_id, key, n_columns, facts from parts order by part_id").fetchall()
-        if stale := [part_id for part_id, key, _, _ in listed if key not in keys]:
+        def keep_only() -> list[tuple[str, str]]:
+            self._connection.execute("delete from readings where key not in (select unnest(?::varchar[]))", [[*keys]])
+            return self._connection.sql("from readings").fetchall()
+
+        return {key: _READINGS.validate_json(readings) for key, readings in self._or_afresh(keep_only)}
+
+    def parts(self, keys: set[str]) -> dict[str, Part]:
+        """Forgets every other part."""
+        return self._or_afresh(lambda: self._parts(keys))
+
+    def _parts(self, keys: set[str]) -> dict[str, Part]:
+        listed = self._connection.sql("from parts").fetchall()
+        if stale := [part_id for key, part_id, _, _ in listed if key not in keys]:
             self._connection.begin()
-            for table in _DATA_TABLES:
-                self._connection.execute(f"delete from {table} where part_id in (select unnest(?))", [stale])
+            for name in ("parts", "texts", "rejected_rows", *_ROW_TABLES):
+                self._connection.execute(f"delete from {name} where part_id in (select unnest(?))", [stale])
             self._connection.commit()
-        listed = [row for row in listed if row[1] in keys]
-        if not listed:
-            return {}
-        n_columns = min(4, max(row[2] for row in listed))
-        rows = self._by_part("tidy_rows", ["user_code", "item_code", *ROWS.names[2:n_columns]])
-        ids, rejected = self._by_part("ids", ["is_item", "id"]), self._by_part("rejected_rows", REJECTED.names)
-        for part_id, times in self._by_part("other_times", ROWS.names[4:]).items():
-            rows[part_id] = rows[part_id].append_column(ROWS.names[4], times[0])
-        found: dict[str, list[Part]] = {}
-        for part_id, key, n_columns, facts in listed:
-            part = Part(Facts(**json.loads(facts)))
-            if part_id in rows:
-                part.rows = _decoded(rows[part_id].select(range(n_columns)), ids[part_id])
-            part.rejected = rejected.get(part_id, part.rejected)
-            found.setdefault(key, []).append(part)
+        listed = [row for row in listed if row[0] in keys]
+        in_use = {column for _, _, columns, _ in listed for column in columns}
+        tables = [self._by_part(name, [one for one in own if one in in_use]) for name, own in _ROW_TABLES.items()]
+        texts, rejected = self._by_part("texts", ["name", "text"]), self._by_part("rejected_rows", REJECTED.names)
+        found = {}
+        for key, part_id, names, findings in listed:
+            found[key] = Part(
+                rejected=rejected.get(part_id, NO_REJECTS), findings=Findings.model_validate_json(findings)
+            )
+            if part_id in texts:
+                columns = {
+                    name: rows[part_id][name]
+                    for rows in tables
+                    if part_id in rows
+                    for name in rows[part_id].column_names
+                }
+                found[key].rows = pa.table({name: _decoded(name, columns[name], texts[part_id]) for name in names})
         return found
 
-    def add(self, sources: dict[str, list[Part]]) -> None:
+    def add(self, readings: dict[str, list[Reading]], parts: dict[str, Part]) -> None:
         """Stores all of them or, if interrupted, none."""
-        if not sources:
-            return
         [(last_id,)] = self._connection.sql("select coalesce(max(part_id), 0) from parts").fetchall()
-        tables: dict[str, list[pa.Table]] = {name: [] for name in _DATA_TABLES}
-        keyed = [(key, part) for key, parts in sources.items() for part in parts]
-        for part_id, (key, part) in enumerate(keyed, start=last_id + 1):
-            listing = {"key": [key], "n_columns": [part.rows.num_columns], "facts": [json.dumps(asdict(part.facts))]}
+        tables = defaultdict[str, list[pa.Table]](list)
+        for key, found in readings.items():
+            tables["readings"].append(pa.table({"key": [key], "readings": [_READINGS.dump_json(found).decode()]}))
+        for part_id, (key, part) in enumerate(parts.items(), start=last_id + 1):
+            listing = {"key": [key], "columns": [part.rows.column_names], "findings": [part.findings.model_dump_json()]}
             for name, table in (("parts", pa.table(listing)), ("rejected_rows", part.rejected), *_encoded(part.rows)):
                 if len(table):
                     tables[name].append(table.add_column(0, "part_id", _constant(part_id, len(table))))
         self._connection.begin()
         for name, pieces in tables.items():
-            if pieces:
-                whole = pa.concat_tables(pieces, promote_options="default")
-                self._insert(name, whole.combine_chunks() if len(whole) < 1000 * len(pieces) else whole, "by name")
+            whole = pa.concat_tables(pieces, promote_options="default")
+            self._insert(name, whole.combine_chunks() if len(whole) < 1000 * len(pieces) else whole)
         self._connection.commit()
 
-    def _insert(self, name: str, table: pa.Table, matching: str = "by position") -> None:
+    def _insert(self, name: str, table: pa.Table) -> None:
         self._connection.register("incoming", table)
-        self._connection.execute(f"insert into {name} {matching} from incoming")
+        self._connection.execute(f"insert into {name} by name from incoming")
         self._connection.unregister("incoming")
 
     def _by_part(self, name: str, columns: list[str]) -> dict[int, pa.Table]:
         """A table cut into its parts. DuckDB gives a plain scan in the order of insertion."""
+        if not columns:
+            return {}
         table = self._connection.sql(f"select {', '.join(columns)} from {name}").to_arrow_table()
         sizes = self._connection.sql(f"select part_id, count(*) from {name} group by all order by all").fetchall()
         starts = accumulate((size for _, size in sizes), initial=0)
@@ -149,21 +161,17 @@ def _constant(value: int, length: int) -> pa.ChunkedArray:
 
 
 def _encoded(rows: pa.Table) -> Iterator[tuple[str, pa.Table]]:
-    if len(rows):
-        for position, name in enumerate(("user_code", "item_code")):
-            chunks = rows[position].chunks
-            ids = chunks[0].dictionary
-            yield "ids", pa.table({"is_item": np.full(len(ids), position == 1), "id": ids})
-            rows = rows.set_column(position, name, pa.chunked_array([chunk.indices for chunk in chunks]))
-        yield "tidy_rows", rows.select(rows.column_names[:4])
-        if rows.num_columns > 4:
-            yield "other_times", rows.select([4])
+    for position, name in enumerate(rows.column_names):
+        if rows[name].type == ID and len(rows):
+            texts = rows[name].chunk(0).dictionary
+            yield "texts", pa.table({"name": pa.repeat(name, len(texts)), "text": texts})
+            rows = rows.set_column(position, name, pa.chunked_array([chunk.indices for chunk in rows[name].chunks]))
+    for name, own in _ROW_TABLES.items():
+        if present := [column for column in own if column in rows.column_names]:
+            yield name, rows.select(present)
 
 
-def _decoded(rows: pa.Table, ids: pa.Table) -> pa.Table:
-    n_users = len(ids) - ids["is_item"].combine_chunks().true_count
-    users, items = ids["id"][:n_users].combine_chunks(), ids["id"][n_users:].combine_chunks()
-    columns = [coded(rows[0].chunks, users), coded(rows[1].chunks, items)]
-    return pa.table(
-        [*columns, rows[2], *(times.cast(TIME) for times in rows.columns[3:])], ROWS.names[: rows.num_columns]
-    )
+def _decoded(name: str, column: pa.ChunkedArray, texts: pa.Table) -> pa.ChunkedArray:
+    if column.type == pa.int32():
+        return coded(column.chunks, texts["text"].filter(pc.equal(texts["name"], name)).combine_chunks())
+    return column.cast(TIME) if name == "occurred_at" else column

@@ -1,4 +1,4 @@
-"""The tidy rows of one table, with what was rejected and how it was read."""
+"""The tidy rows of one table, with what was rejected or skipped."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -8,61 +8,47 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import BaseModel
 
 from recommender.errors import RecommenderError
 from recommender.sources.dropping import Dropped
-from recommender.sources.frames import TIME
-from recommender.sources.grid import Chunk, Mask, Positions, flags
+from recommender.sources.grid import Chunk, Mask, Positions
 from recommender.sources.options import ReadOptions
 from recommender.sources.sources import printable
-from recommender.sources.times import DateOrder
+from recommender.sources.text import UNDECODABLE
 
 ID = pa.dictionary(pa.int32(), pa.string())
-# month_first_at is the other reading of rated_at, kept until some file shows whether the day or the month is first.
-ROWS = pa.schema({"user_id": ID, "item_id": ID, "rating": pa.float64(), "rated_at": TIME, "month_first_at": TIME})
+NO_ROWS = pa.schema({"user_id": ID, "item_id": ID}).empty_table()
 REJECTED = pa.schema({"line": pa.int64(), "reason": pa.string(), "text": pa.string(), "user_id": pa.string()})
-NO_ROWS, NO_REJECTS = ROWS.empty_table().select(range(3)), REJECTED.empty_table()
+NO_REJECTS = REJECTED.empty_table()
 MOST_REJECTED = 0.01
-NOT_A_NUMBER, OFF_SCALE, NOT_A_TIME = (
-    "the rating is not a number",
-    "the rating is off the scale",
-    "the time is unreadable",
-)
+NOT_A_NUMBER, OFF_SCALE = "the rating is not a number", "the rating is off the scale"
+NOT_A_TIME = "the time is unreadable"
 _ADVICE = {
     NOT_A_NUMBER: "If such a value means 'not rated', pass it as --missing; if the column is wrong, see --rating-col.",
     OFF_SCALE: "If such a value means 'not rated', pass it as --missing; otherwise widen --scale.",
-    NOT_A_TIME: "Give the --time-format, or leave the times out with --ignore-col.",
+    NOT_A_TIME: "Give the --time-format, or leave the times out with --time-col none.",
+    UNDECODABLE: "Name its --encoding or, if it was cut short or joined from several, save it again.",
 }
 _LONGEST_TEXT = 1000
 
 
-@dataclass
-class Facts:
-    """How a table was read. Nothing here depends on where its file is, so it can be stored by content."""
+class Findings(BaseModel):
+    """What came to light only when the whole table was read."""
 
-    member: str = ""  # the table's name inside an archive
-    reading: str = "empty"
-    swap: str = ""  # the options that would swap users and items
-    notes: list[str] = field(default_factory=list)
-    n_unrated: int = 0
-    is_numbered: bool = False  # its users have no ids of their own
-    is_left_out: bool = False
-    date_order: DateOrder | None = None
-    ambiguous_date: str = ""
+    skipped: dict[str, int] = {}  # rows that are fine but of no use, by why
+    notes: list[str] = []
+    encoding: str | None = None
+    out_of: set[float] = set()
+    disowned: set[float] = set()
 
 
 @dataclass
 class Part:
-    facts: Facts
-    rows: pa.Table = field(default_factory=lambda: NO_ROWS)  # the first three, four or five columns of ROWS
+    # user_id, item_id and perhaps rating, occurred_at, position, event and title
+    rows: pa.Table = field(default_factory=lambda: NO_ROWS)
     rejected: pa.Table = field(default_factory=lambda: NO_REJECTS)
-
-    def in_order(self, order: DateOrder) -> "Part":
-        """With its ambiguous dates settled."""
-        if "month_first_at" not in self.rows.column_names:
-            return self
-        kept = self.rows.select([0, 1, 2, 3 if order == "day" else 4]).rename_columns(ROWS.names[:4])
-        return replace(self, rows=kept)
+    findings: Findings = field(default_factory=Findings)
 
     def without(self, users: Dropped) -> "Part":
         """With no trace of these users."""
@@ -70,9 +56,6 @@ class Part:
         kept = [pc.invert(users.among(chunk.dictionary)).take(chunk.indices) for chunk in chunks]
         rows = compacted(self.rows.filter(pa.chunked_array(kept, pa.bool_())))
         return replace(self, rows=rows, rejected=rejected_without(self.rejected, users))
-
-
-Named = tuple[str, Part]  # a part, and the path of its file
 
 
 def rejected_without(rejected: pa.Table, users: Dropped) -> pa.Table:
@@ -89,13 +72,17 @@ def _possible_fields(text: str) -> list[str]:
 
 
 def compacted(rows: pa.Table, all_used: bool = False) -> pa.Table:
-    """The same rows with one dictionary for each id column, which holds only the ids in use."""
-    for position, name in enumerate(ROWS.names[:2] if rows["user_id"].num_chunks else []):
+    """The same rows with one dictionary for each column of text, which holds only what is in use."""
+    if not len(rows):
+        return rows.schema.empty_table()
+    for position, name in enumerate(rows.column_names):
+        if rows[name].type != ID:
+            continue
         chunks = rows[name].unify_dictionaries().chunks
         ids, codes = chunks[0].dictionary, [chunk.indices for chunk in chunks]
         is_used = np.full(len(ids), all_used)
         for piece in [] if all_used else codes:
-            is_used[piece.to_numpy()] = True
+            is_used[piece.drop_null().to_numpy()] = True
         if not is_used.all():
             renumbered = pa.array(np.cumsum(is_used) - 1, pa.int32())
             ids, codes = ids.filter(is_used), [renumbered.take(piece) for piece in codes]
@@ -154,12 +141,5 @@ def check_rejected(rejected: pa.Table, n_rows: int, unit: str = "rows", allowed:
         raise RecommenderError("\n".join([count, *lines, *advice]))
 
 
-def is_rounded(ids: pa.DictionaryArray) -> Mask:
-    """Ids such as 9.78014E+12, which is how Excel saves an ISBN or a barcode that it took for a number."""
-    if not pc.any(pc.match_substring(ids.dictionary, "E+")).as_py():
-        return np.zeros(len(ids), bool)
-    return flags(pc.match_substring_regex(ids.dictionary, r"^\d[.,]\d{1,5}E\+\d\d$").take(ids.indices))
-
-
 def is_absent(ids: pa.Array) -> Mask:
-    return flags(ids.is_null()) if ids.null_count else np.zeros(len(ids), bool)
+    return np.array(ids.is_null()) if ids.null_count else np.zeros(len(ids), bool)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from recommender.errors import RecommenderError
-from recommender.sources.headers import words
+from recommender.sources.names import words
 
 CHANGED = "it changed while it was being read. Try again once it is complete."
 _UNFINISHED = ".part .partial .crdownload .download .tmp .temp .swp .filepart .opdownload .inprogress .!qb .aria2"

@@ -1,26 +1,29 @@
-"""Ingest: from the files that a run names to its ratings, by way of store.duckdb."""
+"""Ingest: from the files that a run names to its events, by way of store.duckdb."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recommender.dataset.ratings import Ratings
+from recommender.dataset.events import Events
+from recommender.dataset.tidy_rows import TIME
 from recommender.sources.attributes import Attributes, read_attributes
 from recommender.sources.collection import Collection
 from recommender.sources.dropping import NOBODY, Dropped
-from recommender.sources.frames import TIME
-from recommender.sources.headers import Role
+from recommender.sources.gathering import gather
 from recommender.sources.input_files import input_files
 from recommender.sources.mirror import open_mirror
 from recommender.sources.options import ReadOptions
 from recommender.sources.part import rejected_without, with_path
+from recommender.sources.pinning import pinned
+from recommender.sources.reading import Role
 from recommender.sources.sources import named_file, printable
-from recommender.sources.syncing import Seen, check_unchanged, gather_parts, hash_files, signature
+from recommender.sources.syncing import Seen, Stored, check_unchanged, hash_files, signature
 from recommender.wording import counted, visible
 
 PathName = str | Path
@@ -28,11 +31,12 @@ PathName = str | Path
 
 @dataclass
 class Ingested:
-    ratings: Ratings
-    test: Ratings | None
+    events: Events
+    test: Events | None
     sources: pa.Table  # path, sha256, n_rows, role (ratings, test, items or users), modified_at
     rejected: pa.Table  # path, line, reason, text
     summary: list[str]
+    reading: dict[str, Any]  # as the settings that would pin it
 
     def add_files(self, role: str, sizes: dict[Path, int], seen: dict[Path, Seen], rejected: pa.Table) -> None:
         files = {
@@ -63,35 +67,42 @@ def ingest(
     dropped: Dropped = NOBODY,
     without: Sequence[PathName] = (),
 ) -> Ingested:
-    """The ratings of the sources, which never include the files in `without`. The caller holds the warehouse's lock."""
+    """The events of the sources, which never include the files in `without`. The caller holds the warehouse's lock."""
     given: dict[Role, PathName | None] = {"item": items, "user": users}
     described = {role: named_file(path) for role, path in given.items() if path is not None}
     files, test_files = input_files(sources, test, described.values(), without)
 
     with open_mirror(store_path, signature(options, dropped)) as mirror, ThreadPoolExecutor(1) as writer:
         seen = hash_files(mirror, [*files, *test_files, *described.values()])
-        (train_parts, test_parts), fresh = gather_parts(mirror, [files, test_files], seen, options, dropped)
-        writing = writer.submit(mirror.add, fresh)  # while the ratings are checked and sorted
-        train = Collection.of(train_parts, options)
-        held_out = Collection.of(test_parts, options, beside=train) if test_files else None
-        attributes = {role: _attributes(path, role, options, train, dropped) for role, path in described.items()}
-        tables = {f"{role}_attributes": found.table for role, found in attributes.items()}
-        ratings = Ratings.from_rows(train.rows, scale=options.scale, **tables)
-        result = Ingested(ratings, None, pa.table({}), pa.table({}), train.summary(ratings))
-        writing.result()
+        memory = Stored(mirror, {path: seen[path] for path in (*files, *test_files)}, options)
+        train_pieces, test_pieces = gather([files, test_files], options, dropped=dropped, memory=memory, others=seen)
+        writing = writer.submit(memory.save)  # while the rows are checked and sorted
+        try:
+            train = Collection.of(train_pieces, options)
+            held_out = Collection.of(test_pieces, options, beside=train) if test_files else None
+            attributes = {role: _attributes(path, role, options, train, dropped) for role, path in described.items()}
+            events = train.events(options.scale, **{f"{role}s": found.table for role, found in attributes.items()})
+        finally:
+            writing.result()
 
+    reading = pinned([*train_pieces, *test_pieces], options)
+    result = Ingested(events, None, pa.table({}), pa.table({}), train.summary(events), reading)
     result.add_files("ratings", _sizes(train), seen, train.rejected())
     if held_out is not None:
-        result.test = Ratings.from_rows(held_out.rows, scale=options.scale)
+        result.test = test_events = Events.from_rows(held_out.rows, scale=options.scale)
         result.add_files("test", _sizes(held_out), seen, held_out.rejected())
-        counts = f"{counted(len(result.test), 'rating')}; {held_out.losses(result.test)}"
-        result.summary += [f"Test: {line}" for line in (*held_out.forms(), counts)]
-    for role, (table, rejected, reading) in attributes.items():
+        size = (
+            counted(len(test_events.pairs), "rating")
+            if test_events.is_all_rated
+            else counted(len(test_events), "event")
+        )
+        result.summary += [f"Test: {line}" for line in (*held_out.forms(), f"{size}; {held_out.losses(test_events)}")]
+    for role, (table, rejected, account) in attributes.items():
         path = described[role]
         check_unchanged(path, seen[path])
         result.add_files(f"{role}s", {path: len(table)}, seen, with_path(rejected, str(path)))
         lost = f"; {counted(len(rejected), 'rejected row')}" if len(rejected) else ""
-        result.summary.append(visible(f"{path}: {counted(len(table), role)}; {reading}{lost}."))
+        result.summary.append(visible(f"{path}: {counted(len(table), role)}; {account}{lost}."))
     return result
 
 
@@ -105,6 +116,6 @@ def _attributes(path: Path, role: Role, options: ReadOptions, train: Collection,
 
 def _sizes(collection: Collection) -> dict[Path, int]:
     sizes: Counter[Path] = Counter()
-    for path, part in collection.parts:
-        sizes[Path(path)] += len(part.rows)
+    for piece in collection.pieces:
+        sizes[Path(piece.path)] += len(piece.part.rows)
     return sizes

@@ -4,18 +4,17 @@ import hashlib
 import json
 import logging
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from recommender.errors import RecommenderError
 from recommender.sources.dropping import Dropped
-from recommender.sources.formats import blaming
+from recommender.sources.formats import reading_from
+from recommender.sources.gathering import Memory
 from recommender.sources.mirror import Mirror
-from recommender.sources.options import ReadOptions
-from recommender.sources.part import Named, Part
-from recommender.sources.sources import CHANGED, Stamp, members_taken, split_member, stamp, unchanged
-from recommender.sources.tidy import read_file, side_tables
+from recommender.sources.options import ReadOptions, ReadSettings
+from recommender.sources.sources import CHANGED, Stamp, split_member, stamp
 from recommender.wording import visible
 
 _CLOCK_TICK_NS, _COARSE_TICK_NS = 50_000_000, 2_000_000_000  # some file systems count in seconds, or in twos
@@ -41,7 +40,7 @@ def hash_files(mirror: Mirror, paths: Iterable[Path]) -> dict[Path, Seen]:
     lasting, seen = {}, {}
     for path in paths:
         file = split_member(path)[0]
-        with blaming(path), unchanged(file):
+        with reading_from(path):
             before = stamp(file)
             key = json.dumps([str(file.absolute()), *before])
             tick = _CLOCK_TICK_NS if before.changed_ns % 10**9 else _COARSE_TICK_NS
@@ -70,24 +69,30 @@ def check_unchanged(path: Path, seen: Seen) -> None:
         raise RecommenderError(f"{path}: {CHANGED}")
 
 
-def gather_parts(
-    mirror: Mirror, groups: Sequence[list[Path]], seen: dict[Path, Seen], options: ReadOptions, dropped: Dropped
-) -> tuple[list[list[Named]], dict[str, list[Part]]]:
-    """The parts of each group of files, and by key those that the store lacks. The store forgets all other files."""
-    doubtful = set().union(*map(side_tables, groups))
-    named_members = [path for path in seen if split_member(path)[1]]
-    taken = {path: members_taken(path, named_members) for group in groups for path in group}
-    keys = {
-        path: json.dumps([seen[path].sha256, split_member(path)[1], path in doubtful, taken[path]]) for path in taken
-    }
-    stored = mirror.keep_only(set(keys.values()))
-    fresh: dict[str, list[Part]] = {}
-    for path, key in keys.items():
-        if key not in stored and key not in fresh:
-            if seen[path].stamp.size > _WORTH_ANNOUNCING:
+class Stored(Memory):
+    """What the store holds of these files. It forgets all others."""
+
+    def __init__(self, mirror: Mirror, seen: dict[Path, Seen], options: ReadOptions) -> None:
+        super().__init__()
+        self._mirror, self._seen = mirror, seen
+        self._is_by_name = isinstance(options, ReadSettings) and bool(options.files)
+        self.readings = mirror.readings({self.key_of(str(path)) for path in seen})
+        self._stored = set(self.readings)
+        for path in seen:
+            if self.key_of(str(path)) not in self._stored and seen[path].stamp.size > _WORTH_ANNOUNCING:
                 logging.getLogger("recommender").info("Reading %s", visible(str(path)))
-            parts = read_file(path, options, may_be_other=path in doubtful, without=taken[path])
-            check_unchanged(path, seen[path])
-            fresh[key] = [part.without(dropped) for part in parts] if dropped else parts
-    everything = stored | fresh
-    return [[(str(path), part) for path in group for part in everything[keys[path]]] for group in groups], fresh
+
+    def key_of(self, path: str) -> str:
+        return json.dumps([self._seen[Path(path)].sha256, path if self._is_by_name else split_member(Path(path))[1]])
+
+    def recall_parts(self, keys: set[str]) -> None:
+        self.parts = self._mirror.parts(keys)
+        self._stored.update(self.parts)
+
+    def save(self) -> None:
+        for path, seen in self._seen.items():
+            check_unchanged(path, seen)
+        self._mirror.add(
+            {key: readings for key, readings in self.readings.items() if key not in self._stored},
+            {key: part for key, part in self.parts.items() if key not in self._stored},
+        )

@@ -1,50 +1,74 @@
-"""Bytes of text as blocks of UTF-8 whose lines end in a line feed."""
+"""Bytes of text as blocks of whole lines in UTF-8, each of which ends in a line feed."""
 
 import codecs
-import math
-from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
-from recommender.sources.limits import check_line
+from recommender.sources.grid import Mask, Positions, flags
+from recommender.sources.infer.encoding import encoding_of
+from recommender.sources.limits import MB, check_line
 
-# With more candidates, a short Western file is taken for Japanese or Russian. Other encodings are named by the user.
-_CANDIDATES = ["utf_8", "utf_16", "utf_32", "cp1252"]
+UNDECODABLE = "bytes that are not text in the file's encoding"
+BROKEN = "\uffff"  # stands for such bytes. It is not a character, so no text holds it
+codecs.register_error("recommender", lambda error: (BROKEN, getattr(error, "end", 0)))
 
 
+@dataclass
 class Text:
-    """Iterates over the decoded blocks."""
+    raw: Callable[[], Iterator[bytes]]
+    encoding: str | None  # None until there is a byte beyond ASCII, on which all encodings agree
+    sheet: str | None = None  # of the workbook that the text was made from
 
-    def __init__(self, blocks: Iterable[bytes], encoding: str | None) -> None:
-        self._blocks = blocks
-        self.encoding = encoding  # None until there is a byte beyond ASCII
+    def opening(self) -> bytes:
+        """The first block, which may end anywhere."""
+        return next(self._decoded(), b"").removeprefix(codecs.BOM_UTF8)
 
-    def __iter__(self) -> Iterator[bytes]:
-        after_return = False
-        for position, block in enumerate(self._decoded()):
-            if position == 0:
-                block = block.removeprefix(codecs.BOM_UTF8)
-            if after_return:
-                block = block.removeprefix(b"\n")
+    @cached_property
+    def head(self) -> bytes:
+        """The first megabyte or so, and enough lines of a very wide table to judge it by."""
+        head = b""
+        for block in self.blocks():
+            head += block
+            if head.count(b"\n") > 10:
+                break
+        end = head.find(b"\n", MB) + 1
+        return head[:end] if head.count(b"\n", 0, end) > 10 else head
+
+    def blocks(self, check: Callable[[int], None] = check_line) -> Iterator[bytes]:
+        """`check` is given the length of each line that runs from one block into the next."""
+        rest, after_return = b"", False
+        for block in self._decoded():
+            block = block.removeprefix(b"\n") if after_return else block
             after_return = block.endswith(b"\r")
-            yield _with_line_feeds(block) if b"\r" in block else block
+            block = _with_line_feeds(block) if b"\r" in block else block
+            end = block.rfind(b"\n") + 1
+            check(len(rest) + (block.find(b"\n") if end else len(block)))
+            if end:
+                yield (rest + memoryview(block)[:end]).removeprefix(codecs.BOM_UTF8)
+            rest = block[end:] if end else rest + block
+        if rest:
+            yield rest.removeprefix(codecs.BOM_UTF8) + b"\n"
 
     def _decoded(self) -> Iterator[bytes]:
         decoder = None
         try:
-            for block in self._blocks:
-                if self.encoding is None and block.isascii():
+            for block in self.raw():
+                if self.encoding is None and block.isascii() and block.count(b"\0", 0, 64) < 8:
                     yield block
                     continue
-                self.encoding = self.encoding or _encoding_of(block)
-                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                self.encoding = self.encoding or encoding_of(block)
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)("recommender")
                 yield decoder.decode(block).encode()
             if decoder:
-                decoder.decode(b"", final=True)
+                yield decoder.decode(b"", final=True).encode()
         except UnicodeError:
-            raise RecommenderError(f"not all of it is {self.encoding} text. Name its --encoding.") from None
+            raise RecommenderError(f"it is not {self.encoding} text. Name its --encoding.") from None
 
 
 def _with_line_feeds(block: bytes) -> bytes:
@@ -54,31 +78,16 @@ def _with_line_feeds(block: bytes) -> bytes:
     return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
-def _encoding_of(block: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # Every byte must be valid in the encoding, but only one is judged for how natural it looks: tables look unnatural,
-    # and that judgement refuses "£3" and garbles "Åsa".
-    match = from_bytes(
-        block, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_CANDIDATES, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise RecommenderError(
-            "it is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its encoding, "
-            "as in --encoding shift_jis or --encoding latin-1."
-        )
-    return match.encoding
+def lines_of(block: bytes) -> pa.Array:
+    """Each line with its line feed, without a copy."""
+    bounds = np.concatenate([[0], np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1]).astype(np.int32)
+    return pa.StringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(block))
 
 
-def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """The same text, cut at the ends of lines."""
-    rest = b""
-    for block, following in pairwise(chain(filter(None, blocks), [b""])):
-        end = block.rfind(b"\n") + 1
-        check_line(len(rest) + (block.find(b"\n") if end else len(block)))
-        if not following and end < len(block):
-            check_line(len(block) - end)
-            yield rest + block + b"\n"
-        elif end:
-            yield rest + memoryview(block)[:end]
-        rest = block[end:] if end else rest + block
+def some_lines(lines: pa.Array, chosen: Positions) -> pa.Array:
+    return pc.utf8_rtrim(lines.take(chosen), "\n")
+
+
+def undecodable(block: bytes, lines: Callable[[], pa.Array]) -> dict[str, Mask]:
+    is_broken = not block.isascii() and BROKEN.encode() in block
+    return {UNDECODABLE: flags(pc.match_substring(lines(), BROKEN))} if is_broken else {}

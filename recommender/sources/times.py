@@ -1,19 +1,20 @@
-"""Times, however they are spelled. Day and month are told apart by evidence, never by a guess."""
+"""Times, however they are spelled, once it is known what their numbers count and whether the day or month is first."""
 
 import re
 from functools import lru_cache
-from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.dataset.tidy_rows import TIME
 from recommender.errors import RecommenderError
 from recommender.sources.cells import UNRATED, read_rating
 from recommender.sources.engine import query
-from recommender.sources.frames import TIME, as_text, clean_text, distinct, typed_times, unix_times
-
-DateOrder = Literal["day", "month"]
+from recommender.sources.frames import as_text, clean_text, distinct
+from recommender.sources.grid import Mask, flags, matches
+from recommender.sources.options import ReadOptions
+from recommender.sources.reading import DateOrder, Timing
 
 _MONTHS = "january february march april may june july august september october november december"
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -28,8 +29,17 @@ _PIECE = re.compile(
     r"(?P<clock>\d{1,2}:\d\d(?P<seconds>:\d\d(?P<fraction>[.,]\d+)?)?(?P<half>\s?[AaPp][Mm])?)"
     r"(?:(?P<gap> ?(?:GMT|UTC)?)[-+]\d\d(?::?\d\d)?)?|(?P<number>\d+)|(?P<word>[^\W\d]+)|%"
 )
+# Only abbreviations with one usual meaning: BST, CST, IST and AST each have several.
+_ZONES = (
+    "UTC=+00 GMT=+00 EST=-05 EDT=-04 CDT=-05 MST=-07 MDT=-06 PST=-08 PDT=-07 AKST=-09 AKDT=-08 HST=-10 "
+    "WET=+00 WEST=+01 CET=+01 CEST=+02 EET=+02 EEST=+03 MSK=+03 SGT=+08 HKT=+08 JST=+09 KST=+09 "
+    "AEST=+10 AEDT=+11 NZST=+12 NZDT=+13"
+)
+_ZONE = r"(?P<clock>:\d\d(?:[.,]\d+)?(?:\s?[AaPp][Mm])?) (?P<zone>[A-Z]{3,4})(?P<end> |$)"
 _SHORT_OFFSET = r"(GMT|UTC)([-+])(\d(?::\d\d)?)$"  # forms write GMT+1, and strptime wants GMT+01
 _GROUPED = r"\d{1,3}(?:[,.\s]\d{3}){3,4}"  # a Unix time as a spreadsheet may show it
+_MICROSECONDS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
+UNIT_LIMITS = dict(zip(_MICROSECONDS, (1e10, 1e14, 1e17, 9e18), strict=True))
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in days
 _SAMPLE, _ROUNDS = 100, 8
 
@@ -39,7 +49,7 @@ def spelling(cell: str, order: DateOrder = "day") -> str | None:
     """The strptime format that a date is written in, or None if it is not a date."""
     if len(cell) > 60:
         return None
-    pattern = _PIECE.sub(_code, re.sub(_SHORT_OFFSET, r"\1\g<2>0\3", cell))
+    pattern = _PIECE.sub(_code, re.sub(_ZONE, r"\1 +00\3", re.sub(_SHORT_OFFSET, r"\1\g<2>0\3", cell)))
     if "%?" in pattern:
         return None
     if "%b" in pattern.lower():
@@ -62,8 +72,7 @@ def _code(piece: re.Match[str]) -> str:
         return code + ("" if piece["gap"] is None else piece["gap"] + "%z")
     if piece["number"]:
         return {1: "%#", 2: "%#", 4: "%Y"}.get(len(piece["number"]), "%?")
-    word = piece[0].lower()
-    return piece[0] if word in _FILLERS else _NAMES.get(word, "%Z" if re.fullmatch("[A-Z]{2,3}T", piece[0]) else "%?")
+    return piece[0] if piece[0].lower() in _FILLERS else _NAMES.get(piece[0].lower(), "%?")
 
 
 def looks_like_time(cell: str) -> bool:
@@ -71,101 +80,89 @@ def looks_like_time(cell: str) -> bool:
     return bool(re.fullmatch(rf"\d{{9,19}}(\.\d+)?|(19|20)\d\d[01]\d[0-3]\d|{_GROUPED}", cell) or spelling(cell))
 
 
-class Times(NamedTuple):
-    values: pa.Array
-    month_first: pa.Array | None  # the other reading, while `values` only supposes that the day comes first
-    unreadable: pa.Array
+def read_times(column: pa.Array, timing: Timing, options: ReadOptions) -> tuple[pa.Array, Mask]:
+    """Each cell's time in UTC, and whether it is unreadable, as opposed to absent."""
+    given = None if options.time_format in (None, "%s") else options.time_format
+    kinds = (pa.int64(), pa.float64(), pa.timestamp("us"), TIME)
+    uniform = column if pa.types.is_temporal(column.type) else None if given else cast_whole(column, kinds)
+    if uniform is not None:
+        values = uniform.cast(TIME, safe=False) if pa.types.is_temporal(uniform.type) else _counted(uniform, timing)
+        if values.null_count == column.null_count:
+            return values, np.zeros(len(column), bool)
+    encoded = distinct(column)
+    cells = _with_offsets(clean_text(as_text(encoded.dictionary)), options)
+    values = _parsed(cells, [given.replace("%Z", "%z"), given]) if given else pa.nulls(len(cells), TIME)
+    values = _spelled(cells, pc.coalesce(values, _counted(numbers_among(cells), timing)), timing.order)
+    is_unreadable = flags(values.is_null())
+    left = cells.filter(is_unreadable).to_pylist()
+    is_unreadable[is_unreadable] = [
+        not (read_rating(cell or "") is UNRATED or cell.startswith(("0000-00-00", "NaT"))) for cell in left
+    ]
+    return values.take(encoded.indices), flags(pa.array(is_unreadable).take(encoded.indices))
 
 
-class TimeReader:
-    """Reads one column, piece by piece, and remembers what it has shown about the order of day and month."""
-
-    def __init__(self, time_format: str | None) -> None:
-        self._format = None if time_format == "%s" else time_format
-        self.order: DateOrder | None = None
-        if time_format and time_format.startswith(("%d", "%m")):
-            self.order = "day" if time_format.startswith("%d") else "month"
-        self.ambiguous = ""  # an example of a date that could be read either way
-
-    def read(self, column: pa.Array) -> Times:
-        values = self._uniform(column)
-        if values is not None and values.null_count == column.null_count:
-            return Times(values, None, pa.repeat(False, len(column)))
-        # Dates repeat and are worth reading once each; times to the second do not.
-        repeats = len(column.slice(0, 20_000).unique()) < 10_000
-        encoded = distinct(column) if repeats else None
-        times = self._mixed(clean_text(as_text(column if encoded is None else encoded.dictionary)))
-        if encoded is None:
-            return times
-        return Times(*(None if part is None else part.take(encoded.indices) for part in times))
-
-    def _uniform(self, column: pa.Array) -> pa.Array | None:
-        """The quick way, for a column that is all timestamps, all numbers or all ISO 8601."""
-        if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-            return typed_times(column)
-        if self._format is None:
-            for kind in (pa.int64(), pa.float64(), pa.timestamp("us"), TIME):
-                try:
-                    column.slice(0, _SAMPLE).cast(kind)  # a cast that fails does so only after its last value
-                    values = column.cast(kind)
-                except pa.ArrowException:
-                    continue
-                return typed_times(values) if pa.types.is_timestamp(kind) else _numbered(values)
-        return None
-
-    def _mixed(self, cells: pa.Array) -> Times:
-        if pc.any(pc.match_substring_regex(cells.slice(0, _SAMPLE), _SHORT_OFFSET)).as_py():
-            cells = pc.replace_substring_regex(cells, _SHORT_OFFSET, r"\1\20\3")
-        if any(re.fullmatch(_GROUPED, cell or "") for cell in cells.slice(0, 3).to_pylist()):
-            cells = pc.replace_substring_regex(cells, r"\D(\d{3})", r"\1")
-        values = _parsed(cells, [self._format]) if self._format else pa.nulls(len(cells), TIME)
-        if not pc.all(pc.match_substring(cells, ":")).as_py():  # a quicker test, which spares times of day the next
-            is_number = pc.and_(values.is_null(), pc.match_substring_regex(cells, r"^\d+(\.\d+)?([eE]\+?\d+)?$"))
-            if pc.any(is_number).as_py():
-                values = pc.coalesce(values, _numbered(pc.if_else(is_number, cells, None).cast(pa.float64())))
-        other = None
-        if self.order:
-            values = _spelled(cells, values, self.order)
-        else:
-            values, other = self._either_order(cells, values)
-        left = cells.filter(values.is_null()).drop_null().unique().to_pylist()
-        blank = [cell for cell in left if read_rating(cell) is UNRATED or cell.startswith(("0000-00-00", "NaT"))]
-        return Times(
-            values, other, pc.and_not(values.is_null(), pc.is_in(cells, pa.array([*blank, None], pa.string())))
-        )
-
-    def _either_order(self, cells: pa.Array, known: pa.Array) -> tuple[pa.Array, pa.Array | None]:
-        day, month = _spelled(cells, known, "day"), _spelled(cells, known, "month")
-        if day.null_count != month.null_count:
-            self.order = "day" if day.null_count < month.null_count else "month"
-            return day if self.order == "day" else month, None
-        if day.equals(month):
-            return day, None
-        differs = pc.or_kleene(pc.not_equal(day, month), pc.xor(day.is_null(), month.is_null()))
-        self.ambiguous = self.ambiguous or cells.filter(differs)[0].as_py()
-        return day, month
+def cast_whole(column: pa.Array, kinds: tuple[pa.DataType, ...]) -> pa.Array | None:
+    """The column in the first of these types that holds all of it."""
+    for kind in kinds:
+        try:
+            column[:_SAMPLE].cast(kind)  # a cast that fails does so only after its last value
+            return column.cast(kind)
+        except pa.ArrowException:
+            continue
+    return None
 
 
-def _numbered(numbers: pa.Array) -> pa.Array:
-    """Unix times, unless every number is a year, a spreadsheet's day count, or a date such as 20240131."""
+def numbers_among(cells: pa.Array) -> pa.Array:
+    """Null where a cell is not a number."""
+    is_grouped = pc.match_substring_regex(cells, f"^{_GROUPED}$")
+    if is_grouped.true_count:
+        cells = pc.if_else(is_grouped, pc.replace_substring_regex(cells, r"\D", ""), cells)
+    is_number = pc.match_substring_regex(cells, r"^-?\d+([.,]\d+)?([eE]\+?\d+)?$")
+    return pc.replace_substring(pc.if_else(is_number, cells, None), ",", ".").cast(pa.float64())
+
+
+def _counted(numbers: pa.Array, timing: Timing) -> pa.Array:
+    if timing.unit == "digits":
+        return _parsed(numbers.cast(pa.int64(), safe=False).cast(pa.string()), ["%Y%m%d", "%Y%m%d%H%M%S", "%Y"])
     low, high = (bound.as_py() or 0 for bound in pc.min_max(numbers).values())
-    if 20_000 <= low <= high < 80_000:
-        return unix_times(pc.round(pc.multiply(pc.subtract(numbers, float(_SPREADSHEET_EPOCH)), 86_400)))
-    for digits, pattern in ((0, "%Y"), (4, "%Y%m%d"), (10, "%Y%m%d%H%M%S")):
-        if 1900 * 10**digits <= low <= high < 2100 * 10**digits:
-            return _parsed(numbers.cast(pa.int64(), safe=False).cast(pa.string()), [pattern])
-    return unix_times(numbers)
+    if timing.unit in ("unix", "seconds") and pa.types.is_integer(numbers.type) and 0 <= low <= high < 1e10:
+        return pc.multiply(numbers, 10**6).cast(TIME)  # by far the usual case, and ten times quicker
+    numbers = numbers.cast(pa.float64(), safe=False)
+    if timing.unit == "spreadsheet":
+        microseconds = pc.multiply(pc.round(pc.multiply(pc.subtract(numbers, _SPREADSHEET_EPOCH), 86_400)), 1e6)
+    elif timing.unit in _MICROSECONDS:
+        microseconds = pc.multiply(numbers, _MICROSECONDS[timing.unit])
+    else:  # since 1973, the size of a Unix time gives its unit
+        sizes = (pc.less(pc.abs(numbers), limit) for limit in UNIT_LIMITS.values())
+        units = pc.make_struct(*sizes, field_names=list(UNIT_LIMITS))
+        microseconds = pc.multiply(numbers, pc.case_when(units, *_MICROSECONDS.values()))
+    is_date = pc.and_(pc.greater(microseconds, -6e16), pc.less(microseconds, 2.5e17))  # in the years 1 to 9999
+    return pc.round(pc.if_else(is_date, microseconds, None)).cast(pa.int64(), safe=False).cast(TIME)
 
 
-def _spelled(cells: pa.Array, values: pa.Array, order: DateOrder) -> pa.Array:
-    """`values` with its gaps filled from `cells`, by formats learned from a few of the cells that are left."""
+def _with_offsets(cells: pa.Array, options: ReadOptions) -> pa.Array:
+    if not matches(cells, "[A-Z]{3}").any():
+        return cells
+    cells = pc.replace_substring_regex(cells, _SHORT_OFFSET, r"\1\20\3")
+    offsets = dict(zone.split("=") for zone in [*_ZONES.split(), *options.zone])
+    for zone in pc.extract_regex(cells, _ZONE).drop_null().field("zone").unique().to_pylist():
+        if zone not in offsets:
+            raise RecommenderError(
+                f"the time zone {zone} may mean several things. Give its offset: --zone {zone}=+01:00."
+            )
+        cells = pc.replace_substring_regex(cells, rf" {zone}\b", f" {offsets[zone]}")
+    return cells
+
+
+def _spelled(cells: pa.Array, values: pa.Array, order: DateOrder | None) -> pa.Array:
+    """`values` with its gaps filled from `cells`. With no `order`, a date that needs one stays unread."""
     tried: set[str | None] = {None}
     for _ in range(_ROUNDS):
         is_left = pc.and_(values.is_null(), pc.greater(pc.binary_length(cells), 5).fill_null(False))
         left = cells.filter(is_left)
         sample = left.take(np.arange(0, len(left), len(left) // _SAMPLE + 1)).to_pylist()
-        formats = {spelling(cell, order) for cell in sample} - tried
-        if not formats:
+        known = [cell for cell in sample if order or spelling(cell, "day") == spelling(cell, "month")]
+        if not (formats := {spelling(cell, order or "day") for cell in known} - tried):
             break
         tried |= formats
         # Two-digit years go first, because %Y would read 24 as the year 24.
@@ -181,4 +178,4 @@ def _parsed(cells: pa.Array, formats: list[str]) -> pa.Array:
         result = query("parse_times", {"formats": formats}, cells=pa.table({"cell": cells}))
     except duckdb.Error as error:
         raise RecommenderError(f"its times cannot be read as {formats[0]}. Set --time-format. ({error})") from None
-    return typed_times(result["parsed"].combine_chunks())
+    return result["parsed"].combine_chunks().cast(TIME, safe=False)

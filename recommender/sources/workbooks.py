@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 from zipfile import ZipFile, is_zipfile
 
 from recommender.errors import RecommenderError
 from recommender.sources.frames import cell_text
-from recommender.sources.grid import Chunk, Grid, Record, chunk_of_records
-from recommender.sources.headers import locate
-from recommender.sources.heading import grid_of_records
 from recommender.sources.limits import check_cells, check_in_memory, check_unpacked
+from recommender.sources.names import locate
+from recommender.sources.text import Text
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
@@ -25,15 +25,15 @@ def is_workbook(archive: ZipFile) -> bool:
     return not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(archive.namelist())
 
 
-def sheets(path: Path, wanted: str | None) -> dict[str, Callable[[], Grid]]:
+def sheets(file: IO[bytes], wanted: str | None) -> dict[str, Callable[[], Text]]:
     """The sheet that the user named, or else every visible one, each to be read when it is called for."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    if is_zipfile(path):
-        _check_size(path)
+    if is_zipfile(file):
+        _check_size(file)
     try:
-        with path.open("rb") as file:  # given a path, calamine would trust its extension
-            workbook = CalamineWorkbook.from_filelike(file)
+        file.seek(0)
+        workbook = CalamineWorkbook.from_filelike(file)
     except CalamineError as error:
         raise RecommenderError(f"it cannot be opened as a workbook ({error}). Is it damaged, or locked?") from None
     names = [
@@ -43,14 +43,14 @@ def sheets(path: Path, wanted: str | None) -> dict[str, Callable[[], Grid]]:
     ]
     if wanted is not None:
         names = [workbook.sheet_names[locate(wanted, workbook.sheet_names, "sheet")]]
-    return {name: partial(_grid, workbook, name) for name in names}
+    return {name: partial(_as_csv, workbook, name) for name in names}
 
 
-def _check_size(path: Path) -> None:
+def _check_size(file: IO[bytes]) -> None:
     """Calamine holds every cell of a sheet's rectangle, so two far corners are enough to exhaust memory."""
-    with ZipFile(path) as archive:
+    with ZipFile(file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        check_unpacked(unpacked, path.stat().st_size)
+        check_unpacked(unpacked, file.seek(0, io.SEEK_END))
         check_in_memory(unpacked)
         for name in archive.namelist():
             if name.startswith("xl/worksheets/") and name.endswith(".xml"):
@@ -69,7 +69,8 @@ def _check_extent(blocks: Iterator[bytes]) -> None:
             check_cells(n_rows, n_columns)
 
 
-def _grid(workbook: CalamineWorkbook, name: str) -> Grid:
+def _as_csv(workbook: CalamineWorkbook, name: str) -> Text:
+    """A line for each row, so that a sheet is read just as the CSV saved from it would be."""
     from python_calamine import CalamineError, CellError, MergedCellsNotSupported
 
     try:
@@ -78,18 +79,16 @@ def _grid(workbook: CalamineWorkbook, name: str) -> Grid:
         raise RecommenderError(f"its sheet {name!r} cannot be read ({error}).") from None
     check_cells(sheet.height, sheet.width)
     top, left = sheet.start or (0, 0)
-    rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
-    records = [
-        Record(line, [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row])
-        for line, row in enumerate(rows, start=top + 1)
+    rows = [
+        [cell.value if isinstance(cell, CellError) else re.sub("[\r\n]+", " ", cell_text(cell)) for cell in row]
+        for row in sheet.to_python(preserve_errors=True)
     ]
     with suppress(MergedCellsNotSupported):  # a name merged down several rows belongs to each of them
         for (first, column), (last, _) in sheet.merged_cell_ranges:
             if first >= top and 0 <= column - left < sheet.width:
-                for record in records[first - top + 1 : last - top + 1]:
-                    record.cells[column - left] = records[first - top].cells[column - left]
-
-    def body(first_line: int, width: int, wanted: Sequence[int]) -> Iterator[Chunk]:
-        yield chunk_of_records([record for record in records if record.line >= first_line], width, wanted)
-
-    return grid_of_records(f"sheet {name!r} of a workbook", records, body)
+                for row in rows[first - top + 1 : last - top + 1]:
+                    row[column - left] = rows[first - top][column - left]
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows([[]] * top + rows)
+    content = out.getvalue().encode()
+    return Text(lambda: iter([content]), "utf-8", sheet=name)

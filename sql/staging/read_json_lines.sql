@@ -1,6 +1,9 @@
 -- One row for each line: the wanted fields as text, or null if the line is not a JSON object.
+-- A whole number has no point, as in any typed file: pandas writes the id 7 as 7.0 in a column that has a gap.
 select
     case
-        when starts_with(ltrim(line), '{') and json_valid(line) then json_extract_string(line, $pointers)
+        when starts_with(ltrim(line), '{') and json_valid(line) then [
+            if(ends_with(field, '.0'), left(field, -2), field ->> '$') for field in json_extract(line, $pointers)
+        ]
     end as fields
 from lines

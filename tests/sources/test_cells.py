@@ -3,7 +3,6 @@ import math
 import pyarrow as pa
 import pytest
 
-from recommender.errors import RecommenderError
 from recommender.sources.cells import UNRATED, RatingReader, read_rating
 
 RATINGS = {"4": 4, " 4,5 ": 4.5, "−2": -2, "４": 4, "4e0": 4, "4/5": 4, "4.0 out of 5 stars": 4, "3 - fine": 3}
@@ -34,9 +33,3 @@ def test_a_comma_before_three_digits_needs_evidence():
 
 def test_single_precision_keeps_its_decimals():
     assert RatingReader([]).read(pa.array([4.1], pa.float32())).tolist() == [4.1]
-
-
-def test_two_scales_in_one_column_are_refused():
-    assert RatingReader([]).read(pa.array(["4/5", "3 out of 5", "2"])).tolist() == [4, 3, 2]
-    with pytest.raises(RecommenderError, match="'4/5' and '8/10' are on two scales"):
-        RatingReader([]).read(pa.array(["4/5", "8/10"]))

@@ -6,9 +6,7 @@ THREE = "Ann/Up=4 Ann/Heat=2 Bo/Up=5"
 NUMBERED = "1/10=4 1/20=2 2/10=5"
 
 LONG = {
-    "unknown headers": "wer,was,wie\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
-    "only the rating is named": "cook,meal,stars\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
-    "only the ids are named": "user,item,plays\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
+    "an unknown name that alone fits": "user,meal,stars\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
     "a name for the user": "id,Name,Film,Rating (1-5)\n1,Ann,Up,4\n2,Ann,Heat,2\n3,Bo,Up,5\n",
     "an id beside a title": "user,title,movie_id,rating\nAnn,x,Up,4\nAnn,y,Heat,2\nBo,x,Up,5\n",
     "an average beside the rating": "user,item,avg_rating,my_rating\nAnn,Up,3,4\nAnn,Heat,3,2\nBo,Up,3,5\n",
@@ -22,7 +20,7 @@ LONG = {
     "no header": "Ann,Up,4\nAnn,Heat,2\nBo,Up,5\n",
     "a title and no header": "Our ratings\n\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
     "comments": "# made today, by us, for you\n# user item rating\nAnn Up 4\nAnn Heat 2\n# more\nBo Up 5\n",
-    "export details": "Exported,2024-01-01\nBy,Kim\n\nwho,what,how\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
+    "export details": "Exported,2024-01-01\nBy,Kim\n\nuser,item,rating\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
     "aligned columns": "user  item  rating\nAnn   Up    4\nAnn   Heat  2\n Bo   Up    5\n",
     "psql": " user | item | rating\n------+------+---\n Ann | Up | 4\n Ann | Heat | 2\n Bo | Up | 5\n(3 rows)\n",
     "mysql": "+----+\n| user | item | rating |\n+----+\n| Ann | Up | 4 |\n| Ann | Heat | 2 |\n| Bo | Up | 5 |\n",
@@ -36,7 +34,6 @@ LONG = {
 }
 WIDE = {
     "two items": "name,Up,Heat\nAnn,4,2\nBo,5,\n",
-    "an unknown corner": "Kollege,Up,Heat\nAnn,4,2\nBo,5,-\n",
     "R's write.table": '"Up" "Heat"\n"Ann" 4 2\n"Bo" 5 NA\n',
     "the name last": "Up,Heat,Name\n4,2,Ann\n5,,Bo\n",
     "short rows": "user,Up,Heat\nAnn,4,2\nBo,5\n",
@@ -66,7 +63,6 @@ def test_sheets(read, name):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        ("a,b,c\n1,10,4\n1,20,2\n2,10,5\n", NUMBERED),
         ("1 10 4 881250949\n1 20 2 881250950\n2 10 5 881250951\n", NUMBERED),
         ("0,1,10,4\n1,1,20,2\n2,2,10,5\n3,2,20,1\n", NUMBERED + " 2/20=1"),
         ("userId,10,20\n1,4,2\n2,5,\n", NUMBERED),
@@ -82,7 +78,6 @@ def test_sheets(read, name):
         ),
         ("Timestamp,Up,Heat\n1/2/24,4,2\n1/3/24,5,1\n", "1/Up=4 1/Heat=2 2/Up=5 2/Heat=1"),
         ("movieId,10,20\nuserId,,\n1,4,2\n2,5,\n", NUMBERED),
-        ("from,to,value\n1,2,4\n1,3,5\n2,3,1\n", "1/2=4 1/3=5 2/3=1"),
         ("user,item,score [1-5],time [s]\n1,2,3,1700000000\n", "1/2=3"),
         ("name,asins,reviews.username,reviews.rating\nReader,B01,kim,4\n", "kim/B01=4"),
         ("guest,Time,4\nBo,Up,5\n", "guest/Time=4 Bo/Up=5"),
@@ -104,11 +99,14 @@ def test_tables_that_could_be_mistaken(read, content, expected):
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
-        ("user,item,timestamp\n1,2,881250949\n", "--rating-col"),
-        ("1,2,881250949\n1,3,881250950\n", "--rating-col"),
+        ("a,b,c\n1,10,4\n1,20,2\n2,10,5\n", "--user-col and --item-col"),
+        ("cook,meal,stars\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n", "--user-col and --item-col"),
+        ("Kollege,Up,Heat\nAnn,4,2\nBo,5,-\n", "--layout items-in-rows"),
+        ("name,Up,Heat,Age\nAnn,4,2,3\nBo,5,1,4\n", "--keep 'Age'"),
+        ("name,Up,Heat\nAnn,4,2\nBo,5,1\nTotal,3,4\n", "--ignore-row 'Total'"),
         ("user,hotel,service,value for money\nAnn,Ritz,4,3\nBo,Ritz,2,5\n", "--rating-col"),
         ("7,1001,2,350,4,2011-01-01\n7,1002,3,351,5,2011-01-02\n", "--rating-col"),
-        ("movieId,imdbId,tmdbId\n1,0114709,862\n2,0113497,8844\n", "--rating-col"),
+        ("movieId,imdbId,tmdbId\n1,0114709,862\n2,0113497,8844\n", "--user-col"),
         ("review_id,author,book_id,rating\nr1,kim,5,4\nr2,kim,6,3\n", "--user-col"),
         ("5,3,2,1\n4,2,2,1\n1,1,3,5\n", "--layout"),
         ("title,genre,rating\nUp,Family,4\nHeat,Crime,2\n", "--user-col"),
@@ -122,7 +120,7 @@ def test_tables_that_could_be_mistaken(read, content, expected):
             "name,Up,Heat,Jaws\nAnn,4,2,1\nBo,5,fivee,1\nCy,1,1,2\n",
             "line 3: the rating is not a number: Bo, Heat: fivee",
         ),
-        ("name,Up,Heat\nAnn,good,bad\nBo,bad,bad\n", "--rating-col"),
+        ("name,Up,Heat\nAnn,good,bad\nBo,bad,bad\n", "as numbers"),
         ("Dear all,\nthe ratings will follow.\n", "file.csv"),
     ],
 )
@@ -132,16 +130,22 @@ def test_what_is_unclear_is_refused(refusal, content, advice):
 
 def test_options_settle_it(read):
     assert read("p,q,r,s\nUp,x,4,Ann\n", user_col="s", item_col=1, rating_col="R") == "Ann/Up=4"
-    assert read("p,q,r\n1,1,4\n1,2,2\n2,1,5\n", layout="long") == "1/1=4 1/2=2 2/1=5"
+    assert read("p,q,r\n1,1,4\n1,2,2\n2,1,5\n", user_col="p", item_col="q", rating_col="r") == "1/1=4 1/2=2 2/1=5"
     assert read(",Ann,Bo\nUp,4,5\n", layout="items-in-rows") == "Ann/Up=4 Bo/Up=5"
     assert read("name,Up,Heat\nAnn,yes,no\n", layout="users-in-rows") == "Ann/Up=1 Ann/Heat=0"
+    assert (
+        read("name,Up,Age\nAnn,4,3\nTotal,1,\n", layout="users-in-rows", keep="Age", ignore_row="Total")
+        == "Ann/Up=4 Ann/Age=3"
+    )
+    assert read("Ann;x!Up!4\n", separator="!") == "Ann;x/Up=4"
+    assert read("user,item,4\nBo,Up,5\n", header_row=0) == "user/item=4 Bo/Up=5"
     assert read("name,Up,Heat,Mood\nAnn,4,2,3\n", ignore_col="mood") == "Ann/Up=4 Ann/Heat=2"
     assert read("name,Up,Heat\nAnn,4,2\nBo,5,dunno\n", missing="Dunno") == THREE
 
 
-@pytest.mark.parametrize("content", ["user,item,rating\nAnn,Up,4\n", "Critic,Up,Heat\nAnn,4,2\n"])
+@pytest.mark.parametrize("content", ["Ann,Up,4\n", "Name,Up,Heat\nAnn,4,2\n"])
 def test_the_suggested_options_swap_users_and_items(collect, read, content):
-    flags = collect(content).parts[0][1].facts.swap.split()
+    flags = collect(content).pieces[0].reading.swap.split()
     options = {name[2:].replace("-", "_"): value for name, value in zip(flags[::2], flags[1::2], strict=True)}
     assert read(content, **options).startswith("Up/Ann=4")
 
@@ -163,11 +167,6 @@ def test_arrays_saved_by_pandas_and_numpy(read, tmp_path, options):
     else:
         pd.DataFrame(rows).to_csv(path, **options)
     assert read(path) == "33/137=4 50/41=2 108/137=5 33/41=1 50/260=3"
-
-
-def test_a_price_is_not_taken_for_the_rating(refusal):
-    orders = "InvoiceNo,StockCode,Quantity,UnitPrice,CustomerID\n901,A,6,2.55,17\n901,B,2,3.39,17\n902,A,1,2.55,13\n"
-    assert "no rating column" in refusal(orders)
 
 
 def test_a_count_of_each_rows_ratings_is_left_out(read):

@@ -12,7 +12,7 @@ from recommender.sources.pairs import read_newcomer, read_pairs
         "2 07\n1 5\n2 07\n",
         "2\t07\t4\t881250949\n1\t5\t0\t881250949\n2\t07\t4\t881250949\n",
         "Id,movie,user,rating,date\n1,07,2,,1/2/24\n2,5,1,?,1/2/24\n3,07,2,,1/2/24\n",
-        "a,b\n2,07\n\n1,5\n2,07\n",
+        "user,b\n2,07\n\n1,5\n2,07\n",
     ],
 )
 def test_pairs_keep_their_order_and_repeats(save, content):

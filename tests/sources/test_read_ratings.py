@@ -101,7 +101,7 @@ def test_a_frame_keeps_its_own_row_numbers():
 def test_files_are_judged_together(save, tmp_path):
     save("", "1.csv")
     save("user,item,rating\n", "2.csv")
-    with pytest.raises(RecommenderError, match="no ratings in any of the 2 files"):
+    with pytest.raises(RecommenderError, match="no ratings or events in any of the 2 files"):
         read_ratings(tmp_path)
     save("a,x,0\nb,x,0\nc,x,2\nd,x,3\n", "3.csv")
     with pytest.raises(RecommenderError, match="--missing 0"):

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from recommender.errors import RecommenderError
-from recommender.sources import store, syncing
+from recommender.sources import gathering, store
 from recommender.sources.dropping import Dropped
 from recommender.sources.options import ReadOptions
 
@@ -28,8 +28,8 @@ def ingest(tmp_path, folder):
     return ingest
 
 
-def triples(ratings):
-    return {(row["user_id"], row["item_id"], row["rating"]) for row in ratings.to_table().to_pylist()}
+def triples(events):
+    return {(row["user_id"], row["item_id"], row["rating"]) for row in events.to_table().to_pylist()}
 
 
 def test_only_new_files_are_read(ingest, folder, monkeypatch):
@@ -40,7 +40,7 @@ def test_only_new_files_are_read(ingest, folder, monkeypatch):
     monkeypatch.setattr(type(folder), "open", lambda path, *a, **k: opened.append(path) or original(path, *a, **k))
     second = ingest()
     assert {path.name for path in opened if path.parent == folder} == {"c.csv"}
-    assert triples(second.ratings) == triples(first.ratings) | {("Cy", "Up", 3)}
+    assert triples(second.events) == triples(first.events) | {("Cy", "Up", 3)}
     assert second.sources["n_rows"].to_pylist() == [2, 2, 1]
     assert second.sources["sha256"][2].as_py() == hashlib.sha256(b"Cy,Up,3\n").hexdigest()
 
@@ -52,9 +52,9 @@ def test_the_store_gives_back_what_a_fresh_read_gives(ingest, folder, monkeypatc
     (folder / "d.csv").write_text("Ann,Up,1,03/25/2024\n")
     (folder / "e.csv").write_text("")
     first = ingest()
-    monkeypatch.delattr(syncing, "read_file")
+    monkeypatch.delattr(gathering, "open_tables")
     second = ingest()
-    assert first.ratings.to_table() == second.ratings.to_table()
+    assert first.events.to_table() == second.events.to_table()
     assert (first.rejected, first.sources, first.summary) == (second.rejected, second.sources, second.summary)
     assert first.rejected.select([0, 1]).to_pylist() == [{"path": str(folder / "c.csv"), "line": 300_001}]
 
@@ -66,13 +66,13 @@ def test_a_changed_or_removed_file_loses_its_rows(ingest, folder):
     (folder / "a.csv").write_text("user,item,rating\nAnn,Up,1\nAnn,Heat,3\n")
     os.utime(folder / "a.csv", ns=(before.st_atime_ns, before.st_mtime_ns))
     (folder / "b.csv").unlink()
-    assert triples(ingest().ratings) == triples(ingest().ratings) == {("Ann", "Up", 1), ("Ann", "Heat", 3)}
+    assert triples(ingest().events) == triples(ingest().events) == {("Ann", "Up", 1), ("Ann", "Heat", 3)}
 
 
 def test_other_options_read_the_files_again(ingest):
-    assert len(ingest().ratings) == 4
-    assert len(ingest(options={"missing": [1]}).ratings) == 3
-    assert len(ingest().ratings) == 4
+    assert len(ingest().events) == 4
+    assert len(ingest(options={"missing": [1]}).events) == 3
+    assert len(ingest().events) == 4
 
 
 def test_a_file_that_changes_while_it_is_read_is_not_taken(ingest, folder, monkeypatch):
@@ -81,19 +81,19 @@ def test_a_file_that_changes_while_it_is_read_is_not_taken(ingest, folder, monke
             file.write("Cy,Up,3\n")
         return original(path, *arguments, **keywords)
 
-    original = syncing.read_file
+    original = gathering.open_tables
     with monkeypatch.context() as patch, pytest.raises(RecommenderError, match=r"a\.csv: it changed while"):
-        patch.setattr(syncing, "read_file", grow_then_read)
+        patch.setattr(gathering, "open_tables", grow_then_read)
         ingest()
-    assert len(ingest().ratings) == 5
+    assert len(ingest().events) == 5
 
 
 def test_a_damaged_store_is_made_again(ingest, tmp_path):
-    expected = triples(ingest().ratings)
+    expected = triples(ingest().events)
     content = (tmp_path / "store.duckdb").read_bytes()
     for damaged in (b"junk", content[: len(content) // 2], content[:-300_000] + bytes(300_000)):
         (tmp_path / "store.duckdb").write_bytes(damaged)
-        assert triples(ingest().ratings) == expected
+        assert triples(ingest().events) == expected
 
 
 def test_a_dropped_user_leaves_no_trace(ingest, folder, tmp_path):
@@ -102,7 +102,7 @@ def test_a_dropped_user_leaves_no_trace(ingest, folder, tmp_path):
     (tmp_path / "people.csv").write_text("user,age\nForgetme,30\nAnn,40\n")
     assert len(ingest().rejected) == 3
     result = ingest(dropped=Dropped.named(["Forgetme"]), users=tmp_path / "people.csv")
-    assert "Forgetme" not in result.ratings.users.text.to_pylist()
+    assert "Forgetme" not in result.events.users.text.to_pylist()
     assert result.rejected["text"].to_pylist() == ["Kept,Up,four"]
     assert "Forgetme" not in "".join(result.summary)
     assert not any(b"Forgetme" in file.read_bytes() for file in tmp_path.glob("store.duckdb*"))
@@ -111,14 +111,14 @@ def test_a_dropped_user_leaves_no_trace(ingest, folder, tmp_path):
 def test_the_test_file_and_the_items_may_lie_among_the_sources(ingest, folder):
     (folder / "c.csv").write_text("item,title\nUp,Up (2009)\n")
     result = ingest(test=folder / "b.csv", items=folder / "c.csv")
-    assert (len(result.ratings), len(result.test)) == (2, 2)
+    assert (len(result.events), len(result.test)) == (2, 2)
     assert result.sources["role"].to_pylist() == ["ratings", "test", "items"]
-    assert result.ratings.item_attributes["title"].to_pylist() == ["Up (2009)"]
+    assert result.events.item_attributes["title"].to_pylist() == ["Up (2009)"]
 
 
 def test_a_test_file_inside_an_archive_is_not_trained_on(ingest, folder, tmp_path):
     with zipfile.ZipFile(path := tmp_path / "all.zip", "w") as archive:
         for name in ("a.csv", "b.csv"):
             archive.write(folder / name, name)
-    assert len(ingest([path]).ratings) == 4
-    assert {user for user, _, _ in triples(ingest([path], test=path / "b.csv").ratings)} == {"Ann"}
+    assert len(ingest([path]).events) == 4
+    assert {user for user, _, _ in triples(ingest([path], test=path / "b.csv").events)} == {"Ann"}

@@ -23,28 +23,28 @@ def dated(*times):
     ],
 )
 def test_moments(collect, text):
-    assert collect(dated(text, "")).rows["rated_at"].to_pylist() == [MOMENT, None]
+    assert collect(dated(text, "")).rows["occurred_at"].to_pylist() == [MOMENT, None]
 
 
 @pytest.mark.parametrize("text", ["2024-01-31", "20240131", "31-Jan-2024", "31 JAN 24", "01 31, 2024", "2024年1月31日"])
 def test_days(collect, text):
-    assert collect(dated(text)).rows["rated_at"].to_pylist() == [DAY]
+    assert collect(dated(text)).rows["occurred_at"].to_pylist() == [DAY]
 
 
 def test_day_and_month_are_never_guessed(collect, refusal):
     content = dated("01/01/2024", "02/03/2024")
     assert "'02/03/2024'" in refusal(content)
     assert "--time-format '%d/%m/%Y'" in refusal(content)
-    assert collect(content, time_format="%m/%d/%Y").rows["rated_at"][1].as_py().month == 2
-    assert collect(content, time_format="%d/%m/%Y").rows["rated_at"][1].as_py().month == 3
+    assert collect(content, time_format="%m/%d/%Y").rows["occurred_at"][1].as_py().month == 2
+    assert collect(content, time_format="%d/%m/%Y").rows["occurred_at"][1].as_py().month == 3
 
 
 @pytest.mark.parametrize(("evidence", "month"), [("25/03/2024", 3), ("03/25/2024", 2)])
 def test_another_row_or_file_settles_the_order(collect, save, monkeypatch, evidence, month):
     files = [save(dated("02/03/2024"), "a.csv"), save(dated(evidence), "b.csv")]
-    assert read_files(files, ReadOptions()).rows["rated_at"][0].as_py().month == month
+    assert read_files(files, ReadOptions()).rows["occurred_at"][0].as_py().month == month
     monkeypatch.setattr("recommender.sources.formats.BLOCK", 256)
-    assert collect(dated(*["02/03/2024"] * 30, evidence)).rows["rated_at"][0].as_py().month == month
+    assert collect(dated(*["02/03/2024"] * 30, evidence)).rows["occurred_at"][0].as_py().month == month
 
 
 def test_mixed_orders_and_bad_dates_name_their_lines(refusal):
@@ -54,4 +54,4 @@ def test_mixed_orders_and_bad_dates_name_their_lines(refusal):
 
 
 def test_a_date_and_a_time_of_day_are_joined(collect):
-    assert collect("user,item,rating,Date,Time\nu,i,3,31/01/2024,17:42\n").rows["rated_at"].to_pylist() == [MOMENT]
+    assert collect("user,item,rating,Date,Time\nu,i,3,31/01/2024,17:42\n").rows["occurred_at"].to_pylist() == [MOMENT]

@@ -1,6 +1,7 @@
-"""`recommender preview`: how rating files are read, without running anything."""
+"""`recommender preview`: how files of ratings or events are read, without running anything."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from recommender.errors import RecommenderError
 from recommender.sources.options import ReadOptions
@@ -8,39 +9,76 @@ from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 
 from ..output import FOR_PEOPLE, Output, note, print_rows, rows_of, say
 from ..reading import Reading
+from ..run_options import DEFAULT_CONFIG, RunOptions
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from recommender.dataset.events import Events
 
 _SHOWN = 5
 _BATCH = 100_000
 
 
 def preview(
-    *sources: str, output: Output = FOR_PEOPLE, reading: Reading = None, warehouse: Path = DEFAULT_WAREHOUSE
+    *sources: str,
+    output: Output = FOR_PEOPLE,
+    toml: bool = False,
+    config: Path | None = None,
+    reading: Reading = None,
+    warehouse: Path = DEFAULT_WAREHOUSE,
 ) -> None:
-    """Show how rating files are read: layout, columns, scale, counts and rejects.
+    """Show how files of ratings or events are read: layout, columns, scale, counts and rejects.
 
-    --csv and --out give every tidy row. The account of the reading then goes to standard error.
+    --csv and --out give every tidy row. The account of the reading then goes to standard error, as with --toml.
 
     Parameters
     ----------
     sources
-        Files, folders or globs.
+        Files, folders or globs. By default, those in the settings.
+    toml
+        Print the reading as a section for recommender.toml, which pins it.
+    config
+        A file of settings, which flags override. By default recommender.toml, if there is one.
     warehouse
         Never written to. A warehouse inside a source folder is not read as ratings.
     """
-    from recommender.dataset.ratings import Ratings
-    from recommender.sources.ratings import read_files
-    from recommender.sources.sources import find_sources
+    from recommender.sources.collection import Collection
+    from recommender.sources.gathering import gather
+    from recommender.sources.input_files import input_files
+    from recommender.sources.pinning import as_toml, pinned
 
-    if not sources:
+    if toml and output.format:
+        raise RecommenderError("Give --toml or else --csv or --out, not both.")
+    if config or DEFAULT_CONFIG.is_file():
+        settings = RunOptions(config=config).settings(sources, reading)
+        options: ReadOptions = settings.reading
+        attributes = [name for name in (settings.items, settings.users) if name]
+        files = input_files(sources or settings.sources, settings.test, attributes, [*settings.exclude, warehouse])
+    elif sources:
+        options, files = reading or ReadOptions(), input_files(sources, exclusions=[warehouse])
+    else:
         raise RecommenderError("Name a file, a folder or a glob, as in: recommender preview ratings.csv")
-    options = reading or ReadOptions()
-    collection = read_files(find_sources(sources, without=[warehouse]), options)
-    ratings = Ratings.from_rows(collection.rows, scale=options.scale)
-    (note if output.format else say)("\n".join(collection.summary(ratings)))
-    if output.format:
-        output.write_tables(ratings.to_table(start, start + _BATCH) for start in range(0, len(ratings), _BATCH))
-        return
-    for table in (collection.rows, collection.rejected()):
-        if len(table):
+    pieces, test_pieces = gather(files, options, others=files[1])
+    collection = Collection.of(pieces, options)
+    events = collection.events(options.scale)
+    (note if output.format or toml else say)("\n".join(collection.summary(events)))
+    if toml:
+        print(as_toml(pinned([*pieces, *test_pieces], options)))
+    elif output.format:
+        shown = events.ratings if events.is_all_rated and events.kinds is None and events.ratings else events
+        output.write_tables(_batch(shown, start) for start in range(0, len(shown), _BATCH))
+    else:
+        rows = (
+            collection.rows.rename_columns({"occurred_at": "rated_at"})
+            if events.is_all_rated and events.times is not None
+            else collection.rows
+        )
+        for table in filter(len, (rows, collection.rejected())):
             say()
             print_rows(table.column_names, rows_of(table.slice(0, _SHOWN)))
+
+
+def _batch(events: "Events", start: int) -> "pa.Table":
+    table = events.to_table(start, start + _BATCH)
+    return table if events.ratings else table.drop_columns("rating")

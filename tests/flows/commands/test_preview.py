@@ -1,33 +1,77 @@
 import csv
 import io
 import tomllib
+from pathlib import Path
 
+import pytest
 from recommender.flows.cli.main import main
+
+from recommender import RecommenderError, read_events
+
+CASES = Path(__file__).parents[2] / "sources/cases"
+
+
+def cases(folder):
+    listed = tomllib.loads((folder / "cases.toml").read_text("utf-8"))["case"]
+    return pytest.mark.parametrize("case", listed, ids=lambda case: case["file"])
+
+
+def rows_in(text):
+    return list(csv.DictReader(io.StringIO(text)))
 
 
 def triples(text):
-    return sorted((row["user_id"], row["item_id"], float(row["rating"])) for row in csv.DictReader(io.StringIO(text)))
+    return sorted((row["user_id"], row["item_id"].removeprefix("'"), float(row["rating"])) for row in rows_in(text))
 
 
-def test_the_shared_cases(shared, capsys):
-    folder = shared / "inputs"
-    for case in tomllib.loads((folder / "cases.toml").read_text("utf-8"))["case"]:
-        status = main(["preview", str(folder / case["file"]), "--csv", *case.get("options", [])])
-        printed = capsys.readouterr()
-        if "error" in case:
-            assert status == 1 and case["error"] in printed.err, case
+@pytest.fixture
+def preview(capsys):
+    def preview(*arguments):
+        status = main(["preview", *map(str, arguments)])
+        return status, *capsys.readouterr()
+
+    return preview
+
+
+@cases(CASES)
+def test_forms_that_people_save(preview, case):
+    status, out, err = preview(CASES / case["file"], "--csv", *case.get("options", []))
+    if "error" in case:
+        assert status == 1 and case["error"] in err
+    else:
+        assert triples(out) == triples((CASES / case["same_as"]).read_text("utf-8")), err
+
+
+@cases(CASES / "doubtful")
+def test_doubtful_files_are_read_right_or_asked_about(preview, case):
+    path = CASES / "doubtful" / case["file"]
+    if "items" in case:
+        try:
+            titles = read_events(path, items=path.with_name(case["items"])).item_attributes["title"]
+        except RecommenderError as error:
+            assert case["asks"] in str(error)
         else:
-            assert triples(printed.out.replace(",'=", ",=")) == triples(
-                (folder / case["same_as"]).read_text("utf-8")
-            ), case
+            assert titles[0].as_py() == case["title"]
+        return
+    status, out, err = preview(path, "--csv", *case.get("options", []))
+    if status:
+        assert case.get("asks", "nothing") in err
+        return
+    rows = rows_in(out)
+    users, items = ({row[name] for row in rows} for name in ("user_id", "item_id"))
+    total = [round(sum(float(row["rating"]) for row in rows), 6)] if "rating" in rows[0] else []
+    assert [len(rows), len(users), len(items), *total] == case.get("reads"), err
+    assert sorted(users) == case.get("users", sorted(users))
+    assert "has" not in case or case["has"] in items
 
 
-def test_the_account_of_a_reading(tmp_path, capsys):
+def test_the_account_of_a_reading(tmp_path, preview):
     (tmp_path / "r.csv").write_text("user,item,rating\n\x1b[2JAnn,=Up,1\nBo,Heat,1\nBo,Heat,1\nBo,Jaws,-1\n")
-    assert main(["preview", str(tmp_path), "--missing", "-1"]) == 0
-    printed = capsys.readouterr().out
+    status, printed, _ = preview(tmp_path, "--missing", "-1")
+    assert status == 0
     assert "\x1b" not in printed
     assert "items such as '=Up', 'Heat'" in printed
     assert "2 ratings by 2 users of 2 items, on a scale of 1 to 1; sparsity 50.0%" in printed
     assert "1 repeated pair (the latest rating is kept); 1 unrated row; 0 rejected rows" in printed
-    assert "RMSE means nothing" in printed
+    assert "Every rating is 1" in printed
+    assert "wrong way round" not in printed

@@ -1,5 +1,7 @@
 """Notices a number that probably stands for "not rated"."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,10 +12,16 @@ from recommender.sources.cells import CODES
 _CONTINUOUS = 2000  # more distinct values than this, in a sample, and ratings are not steps of a scale
 
 
-def check_marks(ratings: pa.ChunkedArray) -> None:
-    """Stops if the ratings, for which no scale was declared, hold such a number."""
+def check_marks(ratings: pa.ChunkedArray, disowned: Collection[float] = ()) -> None:
+    """Stops if the ratings, for which no scale was declared, hold such a number.
+
+    `disowned` are those that were labelled like "not seen", which a form may well offer after its best answer.
+    """
     counts = _counts(ratings)
-    if len(counts) > 2 and (mark := _suspect(counts)) is not None:
+    mark = _suspect(counts) if len(counts) > 2 else None
+    if mark is None and len(counts) > 2 and max(counts) in disowned and max(counts) not in (5, 10):
+        mark = max(counts)
+    if mark is not None:
         low, high = min(counts), max(counts)
         others = [value for value in counts if value != mark]
         raise RecommenderError(

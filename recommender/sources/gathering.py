@@ -1,0 +1,139 @@
+"""The one path from files to tidy rows: decide how to read them all, and then read each."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, NamedTuple
+
+from recommender.sources.delimited import text_grid
+from recommender.sources.dropping import NOBODY, Dropped
+from recommender.sources.formats import Table, blaming, is_named, open_tables, reading_from, source_name
+from recommender.sources.frames import without_points
+from recommender.sources.infer.tables import survey, without_side_tables
+from recommender.sources.infer.timing import settle_times
+from recommender.sources.long import read_long
+from recommender.sources.options import ReadOptions
+from recommender.sources.part import Part, respelled
+from recommender.sources.reading import Purpose, Reading, Timing
+from recommender.sources.sources import members_taken, split_member
+from recommender.sources.text import Text
+from recommender.sources.wide import read_wide
+
+if TYPE_CHECKING:
+    from recommender.sources.formats import Source
+
+_KEPT_OPEN = 4  # files, so that the usual run unpacks its workbook or archive only once
+
+
+class Piece(NamedTuple):
+    path: str
+    reading: Reading
+    part: Part
+
+    @property
+    def name(self) -> str:
+        return str(PurePath(self.path, self.reading.member))
+
+    def timed(self, timing: Timing) -> Piece:
+        return self._replace(reading=self.reading.model_copy(update={"timing": timing}))
+
+
+class Memory:
+    """What has been worked out from files. This one starts empty; the warehouse's store remembers earlier runs."""
+
+    def __init__(self) -> None:
+        self.readings: dict[str, list[Reading]] = {}  # by the key of a file
+        self.parts: dict[str, Part] = {}  # by that and the reading
+
+    def key_of(self, path: str) -> str:
+        return path
+
+    def recall_parts(self, keys: set[str]) -> None:
+        """These are the parts that are about to be wanted."""
+
+
+def gather(
+    groups: Sequence[Sequence[Source]],
+    options: ReadOptions,
+    *,
+    purpose: Purpose = "log",
+    dropped: Dropped = NOBODY,
+    memory: Memory | None = None,
+    others: Iterable[Path] = (),
+) -> list[list[Piece]]:
+    """The tables of each group of sources. A member of an archive that is among `others` is not one of them."""
+    members = [other for other in others if split_member(other)[1]]
+    with _Gatherer(options, purpose, memory or Memory()) as gatherer:
+        found = [gatherer.decide(group, members) for group in groups]
+        timings = iter(settle_times([(piece.name, piece.reading.timing) for group in found for piece in group]))
+        found = [[piece.timed(next(timings)) for piece in group] for group in found]
+        gatherer.memory.recall_parts({gatherer.key(piece) for group in found for piece in group})
+        return [[gatherer.read(piece, dropped) for piece in group] for group in found]
+
+
+class _Gatherer(ExitStack):
+    def __init__(self, options: ReadOptions, purpose: Purpose, memory: Memory) -> None:
+        super().__init__()
+        self.options, self.purpose, self.memory = options, purpose, memory
+        self._sources: dict[str, Source] = {}
+        self._open: dict[str, list[Table]] = {}
+
+    def decide(self, sources: Sequence[Source], members: list[Path]) -> list[Piece]:
+        pieces = []
+        for source in sources:
+            self._sources[path := source_name(source)] = source
+            if (key := self.memory.key_of(path)) not in self.memory.readings:
+                with self._tables(path) as tables:
+                    self.memory.readings[key] = survey(tables, path, self.options, self.purpose)
+            if (
+                not isinstance(source, str | Path)
+                and self.memory.readings[key][0].is_numbered
+                and not self.options.user_col
+            ):
+                del self.memory.readings[key], self._open[path]  # a frame has numbers for its rows already
+                return self.decide([source.rename_axis("user_id")], members)
+            taken = members_taken(Path(path), members) if Path(path) not in members else []
+            readings = [
+                one for one in self.memory.readings[key] if not any(is_named(one.member, name) for name in taken)
+            ]
+            pieces += [Piece(path, reading, Part()) for reading in readings or [Reading()]]
+        chosen = without_side_tables([(piece.name, piece.reading) for piece in pieces])
+        return [piece._replace(reading=reading) for piece, reading in zip(pieces, chosen, strict=True)]
+
+    def key(self, piece: Piece) -> str:
+        return hashlib.sha256(repr([self.memory.key_of(piece.path), piece.reading]).encode()).hexdigest()
+
+    def read(self, piece: Piece, dropped: Dropped) -> Piece:
+        reading, key = piece.reading, self.key(piece)
+        if reading.layout and key not in self.memory.parts:
+            with self._tables(piece.path) as tables, blaming(reading.member):
+                table = next(one for one in tables if (one.member, one.sheet) == (reading.member, reading.sheet))
+                part = _read(table, reading, self.options.for_table(piece.name), self.purpose)
+            self.memory.parts[key] = part.without(dropped) if dropped else part
+        return piece._replace(part=self.memory.parts.get(key, piece.part))
+
+    @contextmanager
+    def _tables(self, path: str) -> Iterator[list[Table]]:
+        source = self._sources[path]
+        with reading_from(source), ExitStack() as briefly:
+            if path not in self._open and len(self._open) < _KEPT_OPEN:
+                self._open[path] = self.enter_context(open_tables(source, self.options))
+            yield self._open.get(path) or briefly.enter_context(open_tables(source, self.options))
+
+
+def _read(table: Table, reading: Reading, options: ReadOptions, purpose: Purpose) -> Part:
+    content = table.content()
+    grid = text_grid(content, reading.form) if isinstance(content, Text) and reading.form else content
+    assert not isinstance(grid, Text)
+    if reading.layout == "long":
+        part = read_long(grid, reading, options, is_exact=purpose == "pairs")
+    else:
+        part = read_wide(grid, reading, options)
+    if isinstance(content, Text) and not content.sheet:
+        part.findings.encoding = content.encoding
+    for name in () if purpose == "pairs" else ("user_id", "item_id"):  # pairs are answered as they were asked
+        part.rows = respelled(part.rows, name, without_points)
+    return part

@@ -1,0 +1,232 @@
+"""Which column holds what, in a table with one rating or event a row."""
+
+import re
+
+from recommender.errors import RecommenderError
+from recommender.sources.grid import SAMPLE_ROWS
+from recommender.sources.infer.columns import Column, Columns, listing
+from recommender.sources.names import SURE, words
+from recommender.sources.reading import Purpose, Role
+
+Roles = dict[Role, Column | None]  # None where it is settled that there is no such column
+
+# Values, unlike names, are evidence of what a column is.
+_DEEDS = re.compile(r"(?i).*(view|click|cart|basket|purchas|transact|checkout|wish|bought|\b(buy|order|pv|fav|play)\b)")
+_OPINIONS = re.compile(r"(?i).*\b((dis)?(agree|like|satisfie)d?|loved?|hated?|good|bad|great|poor|excellent|awful)\b")
+_CLOCK = re.compile(r"\d?\d:\d\d(:\d\d)?( ?[AaPp][Mm])?")
+_MOST_KINDS = 50
+ONE_PERSON = "If these are all one person's, give them to `recommender recommend --ratings`."
+
+
+def long_roles(columns: Columns, purpose: Purpose) -> dict[Role, Column]:
+    finder = _Finder(columns, purpose)
+    finder.by_name("user")
+    finder.by_name("item")
+    if purpose == "pairs":
+        finder.ids()
+        return {role: column for role, column in finder.roles.items() if column and role in ("user", "item")}
+    finder.time()
+    finder.by_name("rating")
+    finder.ids()
+    finder.event()
+    finder.rating()
+    finder.details_of_a_log()
+    return {role: column for role, column in finder.roles.items() if column}
+
+
+def clock_of(columns: Columns, dates: Column | None) -> Column | None:
+    """A column of times of day that goes with a column of dates."""
+    if dates is None or any(":" in cell for cell in dates.said[:20]):
+        return None
+    return next((one for one in columns.named("time") if one.said and all(map(_CLOCK.fullmatch, one.said))), None)
+
+
+class _Finder:
+    """Gives out the roles one by one. An option comes first, then a name, then being the only column that fits."""
+
+    def __init__(self, columns: Columns, purpose: Purpose) -> None:
+        self.columns, self.purpose, self.has_header = columns, purpose, columns.grid.has_header
+        self.roles: Roles = dict(columns.given)
+        self._free = columns.free
+        if self.roles.get("item", True) is None or (purpose != "newcomer" and self.roles.get("user", True) is None):
+            raise RecommenderError(f"each row needs a user and an item. {ONE_PERSON}")
+        if purpose == "newcomer" and self._is_one_persons():
+            self.roles.setdefault("user", None)
+
+    @property
+    def left(self) -> list[Column]:
+        return [column for column in self._free if column not in self.roles.values()]
+
+    @property
+    def known_ids(self) -> list[Column]:
+        return [column for column in (self.roles.get("user"), self.roles.get("item")) if column]
+
+    def named(self, kind: str) -> list[Column]:
+        return [column for column in self.columns.named(kind) if column not in self.roles.values()]
+
+    def _is_one_persons(self) -> bool:
+        first, *others = self.left or self.columns.all
+        others = [column for column in others if not column.is_time]
+        if self.has_header:
+            has_names = self.named("item") and len(others) < 4 and any(one.is_sure("name") for one in self.left)
+            return not self.named("user") and not has_names
+        return not others or (len(others) == 1 and others[0].could_rate and 2 * first.n_distinct > len(first.filled))
+
+    def by_name(self, role: Role) -> None:
+        if role == "rating":
+            # Beside prices or kinds of event, a vague name such as "value" is more likely to be money.
+            is_shops = any(one.kind == "quantity" or "price" in words(one.name) or _is_kinds(one) for one in self.left)
+            named = [one for one in self.named(role) if one.doubt < 2 * SURE or (one.could_rate and not is_shops)]
+        else:
+            named = [one for one in self.named(role) if one.could_be_ids]
+        if any(words(one.name)[-1:] in (["body"], ["text"], ["review"]) for one in self.left):
+            named.sort(key=lambda one: words(one.name) == ["title"])  # beside a review, that may be its own title
+        if role != "user" or self.columns.grid.n_sampled < SAMPLE_ROWS:  # a long log may well start with guests
+            named = [one for one in named if one.filled] or named[:1]
+        if role not in self.roles and named:
+            if len(tied := [one for one in named if one.doubt == named[0].doubt]) > 1:
+                raise self._question(role, f"the {role} could be in any of {listing(tied)}")
+            self.roles[role] = named[0]
+
+    def time(self) -> None:
+        told = self.columns.options.time_format or self.columns.options.time_unit
+        named = [  # "time" may hold minutes, and "day" a day of the week
+            one
+            for one in self.named("time")
+            if one.is_time
+            or ((told or one.doubt in (0, SURE) or (one.doubt < 2 * SURE and one.is_text)) and _has_digits(one))
+        ]
+        # Under an unknown name, a long number may be any id, and a date may be the item's or the user's own.
+        last = self.left[-1:] if self.has_header and len(self.columns.all) <= 4 else []
+        unnamed = [
+            one
+            for one in self.left
+            if one.is_time
+            and not one.kind
+            and (not one.could_be_ids or one in last or (not self.has_header and one.position > 1))
+            and not (len(self.columns.all) > 4 and any(map(one.follows, self.known_ids)))
+        ]
+        unfilled = [one for one in self.named("time") if not one.filled]
+        self.roles.setdefault("time", next(iter(named + unnamed + unfilled), None))
+
+    def ids(self) -> None:
+        wanted: list[Role] = [role for role in ("user", "item") if role not in self.roles]
+        if wanted and not self.has_header:
+            self._by_position(wanted)
+        elif wanted:
+            fits = [one for one in self.left if one.could_be_ids and _may_name(one, wanted[0])]
+            if self.purpose == "log":  # in a list of items, or one person's diary, no user or no item comes twice
+                fits = [one for one in fits if not any(column.is_unique for column in (one, *self.known_ids))]
+            fits = [one for one in fits if one.is_sure("name")] or fits
+            if self.purpose == "newcomer":
+                fits = [one for one in fits if not one.could_rate] or fits
+            if len(fits) > 1:
+                raise self._question(wanted[0], f"the {wanted[0]} could be in any of {listing(fits)}")
+            if len(fits) < len(wanted):
+                raise self._question(wanted[0], f"none of {listing(self.columns.all)} is plainly the {wanted[0]}")
+            self.roles[wanted[0]] = fits[0]
+
+    def _by_position(self, wanted: list[Role]) -> None:
+        """With no header, the order is user, item, rating, time."""
+        left = self.left
+        if len(left) > 3 and left[0].is_unique and left[3].could_rate and not left[1].is_unique:
+            if not left[0].counts_rows:
+                raise self._question(wanted[0], f"{left[0].label} is different in every row, so may be a row's key")
+            self._free = left = left[1:]
+        for role, column in zip(wanted, [*left, None, None], strict=False):
+            if column is None or not column.could_be_ids:
+                raise self._question(role, f"with no header, the {role} is not where it is expected")
+            self.roles[role] = column
+
+    def event(self) -> None:
+        kinds = sorted(filter(_is_kinds, self.left), key=lambda one: one.doubt)
+        if "event" not in self.roles and len(kinds) > 1 and kinds[0].doubt == kinds[1].doubt:
+            raise self._question("event", f"the kind of event could be in any of {listing(kinds)}")
+        self.roles.setdefault("event", next(iter(kinds), None))
+
+    def rating(self) -> None:
+        left = self.left if self.has_header else [one for one in self.left if one.said]
+        fits = [] if "rating" in self.roles else list(filter(self._may_rate, left))
+        if "rating" not in self.roles and left and not self.has_header and not self.roles["event"]:
+            if len(left) < 3 or fits in ([], left[:1]):
+                fits, self.roles["rating"] = [], left[0]  # whatever it holds: a row that does not fit is then named
+        elif self.purpose == "newcomer" and len(fits) == 1 == len(left) and fits[0].could_rate:
+            self.roles["rating"] = fits.pop()
+        if fits:
+            raise RecommenderError(
+                f"{listing(fits)} might be the rating, or this might be a log of events that have none. "
+                f"Pass --rating-col {self.columns.option(fits[0])!r} or --rating-col none."
+                + (" Answers in words need a number, as in '4 - good'." if not fits[0].could_rate else "")
+            )
+        column = self.roles.get("rating")
+        is_told = "rating" in self.columns.given or self.columns.options.scale
+        if (
+            column
+            and not is_told
+            and column.is_whole
+            and not column.is_scale
+            and 2 * column.n_distinct > len(column.sample)
+        ):
+            raise RecommenderError(
+                f"{column.label} holds numbers from {min(column.numbers):.0f} to {max(column.numbers):.0f}, "
+                "more like ids or counts than ratings. If they are ratings, give their --scale. "
+                "If not, name the --rating-col, or pass --rating-col none."
+            )
+
+    def _may_rate(self, column: Column) -> bool:
+        is_unknown = column.kind in ("", "rating") or words(column.name)[-1:] in (["review"], ["feedback"])
+        is_row_number = column.counts_rows and column.position == 0
+        if not is_unknown or is_row_number or column.n_distinct == 1 < len(column.filled) == len(column.sample):
+            return False
+        if any(4 < one.n_distinct < len(column.filled) / 2 > 25 and column.follows(one, 0) for one in self.known_ids):
+            return False  # it describes the user or the item
+        is_opinion = column.n_distinct <= 12 and 3 * sum(bool(_OPINIONS.match(cell)) for cell in column.said) > len(
+            column.said
+        )
+        return column.could_rate or is_opinion or (column.kind == "rating" and bool(column.numbers))
+
+    def details_of_a_log(self) -> None:
+        if self.roles.get("rating") and not self.roles["event"]:
+            return
+        positions = [one for one in self.named("order") if one.numbers and all(map(float.is_integer, one.numbers))]
+        has_times = (times := self.roles["time"]) and times.filled
+        self.roles.setdefault("order", None if has_times else next(iter(positions), None))
+        self.roles.setdefault("quantity", next((one for one in self.named("quantity") if not one.is_text), None))
+        titles = (one for one in self.named("item") + self.named("name") if _is_title(one, self.known_ids[-1]))
+        self.roles.setdefault("title", next(titles, None))
+
+    def _question(self, role: Role, problem: str) -> RecommenderError:
+        first_row = ", ".join(column.sample[0] for column in self.columns.all[:8])[:120]
+        flags = "--user-col and --item-col" if role == "user" and not self.roles.get("item") else f"--{role}-col"
+        return RecommenderError(
+            f"{problem} (the first row is: {first_row}). Say which with {flags}, or pass --layout users-in-rows if "
+            f"each row holds all of one user's ratings, as numbers. {ONE_PERSON if role == 'user' else ''}".strip()
+        )
+
+
+def _has_digits(column: Column) -> bool:
+    return any(re.search(r"\d", cell) for cell in column.said)
+
+
+def _may_name(column: Column, role: Role) -> bool:
+    if column.kind == "id":  # but not a row's number, nor an order's
+        is_of_a_record = re.search("order|invoice|transaction|review|rating|receipt", column.name.lower())
+        return not is_of_a_record and not (column.doubt == 0 and column.counts_rows)
+    kinds = ("", "name", "event") if role == "item" else ("",)
+    return column.is_sure("name") or (bool(column.name) and column.kind in kinds)
+
+
+def _is_kinds(column: Column) -> bool:
+    if not 0 < column.n_distinct <= _MOST_KINDS or column.is_time or column.kind not in ("", "event"):
+        return False
+    n_deeds = sum(len(cell) < 30 and bool(_DEEDS.match(cell)) for cell in column.filled)
+    return column.is_sure("event") or 2 * n_deeds > len(column.filled)
+
+
+def _is_title(column: Column, item: Column) -> bool:
+    """A title goes with its item. If no item comes twice so does a user's name, and the header must decide."""
+    if not column.is_text or words(column.name)[-1] in ("id", "sku", "code", "asin", "isbn", "handle"):
+        return False
+    if (agrees := column.follows(item)) is None:
+        return column.kind == "item" or column.doubt == SURE
+    return agrees and 2 * column.n_distinct > item.n_distinct

@@ -2,9 +2,11 @@
 
 import fcntl
 import os
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
+import httpx
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
 from prefect.client.schemas.objects import FlowRun, State
@@ -22,7 +24,7 @@ _MOST_AT_ONCE = 200
 
 def name_flow_run(name: str) -> None:
     """The same name in the UI as in the warehouse."""
-    with get_client(sync_client=True) as client:
+    with suppress(httpx.HTTPStatusError), get_client(sync_client=True) as client:  # it may have been deleted there
         client.set_flow_run_name(UUID(flow_run.id), name)
 
 

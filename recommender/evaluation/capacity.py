@@ -1,22 +1,20 @@
 """Refuses, before any fit, what this machine cannot hold."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import psutil
 
 from recommender.dataset.events import Shape
 from recommender.errors import RecommenderError
 from recommender.evaluation.recipe import Recipe
+from recommender.kernels.cgroups import memory_limits
 
 _BYTES_PER_RATING = 80  # the ratings, their split and the evaluation, whatever the models
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def memory_limit() -> int:
-    """The machine's or the container's memory. What is free just now would make a run's result vary by the hour."""
-    limits = (Path(path).read_text().strip() for path in _CONTAINER_LIMITS if Path(path).exists())
-    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdecimal())])
+    """The machine's memory, or the cgroup's. What is free just now would make a run's result vary by the hour."""
+    return min([psutil.virtual_memory().total, *memory_limits()])
 
 
 def affordable(names: Sequence[str], asked_for: bool, recipe: Recipe, shape: Shape) -> tuple[list[str], list[str]]:

@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from recommender.kernels.caching import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering sums lets loops vectorize. NaN and infinity keep their meaning, unlike under full fastmath.
@@ -16,7 +18,9 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. It releases the GIL, so `threads.in_parallel` can spread it."""
-    return cast(Function, numba.njit(function, nogil=True, cache=True, fastmath=_FAST_MATH, error_model="numpy"))
+    compiled = numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    compiled._cache = KernelCache(function)  # where `cache=True` would put Numba's own
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

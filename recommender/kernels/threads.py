@@ -4,6 +4,7 @@ Numba's own `parallel=True` can abort the process when two threads use it, and P
 No result may depend on which thread takes which job.
 """
 
+import math
 import os
 import threading
 from collections import deque
@@ -19,6 +20,7 @@ from threadpoolctl import ThreadpoolController
 
 from recommender.errors import RecommenderError
 from recommender.kernels.arrays import Array
+from recommender.kernels.cgroups import cpu_limits
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -34,7 +36,13 @@ def thread_count() -> int:
         if not asked.isdecimal() or int(asked) < 1:
             raise RecommenderError(f"RECOMMENDER_THREADS must be a whole number from 1 up, not {asked!r}.")
         return int(asked)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(cores, _cpu_quota()))
+
+
+@cache
+def _cpu_quota() -> float:
+    return min(cpu_limits(), default=math.inf)
 
 
 @cache

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 
@@ -12,6 +13,7 @@ import httpx
 import psutil
 import pytest
 
+from recommender.pipeline.config import DaskSettings
 from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.lock import locked
 
@@ -95,22 +97,30 @@ def test_seven_thousand_file_arguments_work(shell, api, warehouse, tmp_path, exa
     assert status == 0, err
 
 
-def test_two_dask_workers_let_no_stranger_in_and_give_the_same_tables(
-    shell, prefect_api, warehouse, tmp_path, example, plain_run, contents
-):
+def test_two_dask_workers_give_the_same_tables(shell, prefect_api, warehouse, tmp_path, example, plain_run, contents):
     plain_run(warehouse, example / "ratings.csv", items=example / "items.csv", models=None, where="n_ratings > 20")
     options = "--items", example / "items.csv", "--where", "n_ratings > 20", "--set", "dask.workers=2"
     run = shell("run", example / "ratings.csv", *options, "--warehouse", "dask", PREFECT_API_URL=prefect_api)
     next(line for line in run.stderr if line.startswith("ingest"))
-    family = [psutil.Process(run.pid), *psutil.Process(run.pid).children()]
-    ports = {
-        one.laddr.port for member in family for one in member.net_connections() if one.status == psutil.CONN_LISTEN
-    }
-    assert len(ports) >= 3
-    assert [port for port in ports if answers_a_stranger(port)] == []
+    assert len(psutil.Process(run.pid).children()) >= 2
     status, _, err = finished(run)
     assert status == 0, err
     assert contents(Warehouse(tmp_path / "dask")) == contents(warehouse)
+
+
+def test_a_local_cluster_lets_no_stranger_in(prefect_api):
+    from recommender.flows.cluster import dask_runner
+
+    def listening():
+        family = [psutil.Process(), *(set(psutil.Process().children()) - others)]
+        return {one.laddr.port for member in family for one in member.net_connections() if one.status == "LISTEN"}
+
+    others = set(psutil.Process().children())
+    before = listening()
+    with dask_runner(DaskSettings(workers=1)), ThreadPoolExecutor(8) as pool:
+        ports = listening() - before
+        assert len(ports) >= 3
+        assert not any(pool.map(answers_a_stranger, ports))
 
 
 def answers_a_stranger(port):
@@ -133,6 +143,14 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_an_account_with_no_home_can_run(shell, api, tmp_path, example):
+    places = {"HOME": os.devnull, "PREFECT_HOME": "", "TMPDIR": str(tmp_path)}
+    status, _, err = finished(
+        shell("run", example / "ratings.csv", "--models", "mean", PREFECT_API_URL=api.url, **places)
+    )
+    assert status == 0, err
 
 
 def test_a_server_that_is_down_or_a_port_that_is_taken_is_named(shell, example, prefect_api):

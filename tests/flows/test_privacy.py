@@ -29,7 +29,7 @@ import logging
 from recommender.models.baselines.baseline import Baseline
 
 def fit(self, context):
-    user = self.ratings.users.text[0].as_py()
+    user = self.train.users.text[0].as_py()
     logging.getLogger("recommender").warning(user)
     print(user)
     raise KeyError(user)

@@ -26,7 +26,7 @@ def connected(url: Url) -> Iterator[Any]:
     try:
         connection = dbapi.connect(_address(url))
     except dbapi.Error as error:
-        is_refusal = "password" in str(error)  # asking again could lock the account
+        is_refusal = re.search("password|does not exist", str(error))  # asking again could lock the account
         raise (RecommenderError if is_refusal else Interrupted)(_explained(url, error)) from None
     cursor = connection.cursor()
     try:

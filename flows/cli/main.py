@@ -21,6 +21,7 @@ COMMANDS = {
     "status": "List the runs, and say which is current.",
     "promote": "Make another run the current one.",
     "export": "Put the published tables in a database, bucket or folder.",
+    "forget": "Remove users from the warehouse, and from every later run.",
     "sql": "Query the published run.",
     "predict": "Predict the ratings of a file of user-item pairs.",
     "recommend": "Show a user's list, or make one for a newcomer.",

@@ -17,6 +17,7 @@ from recommender.sources.input_files import input_files
 from recommender.sources.sources import named_file, printable, split_member
 from recommender.sources.store import fingerprints
 from recommender.warehouse.damage import damaged_files
+from recommender.warehouse.forgotten import Forgotten
 from recommender.warehouse.history import Status
 from recommender.warehouse.tables import arrow_schema
 
@@ -59,6 +60,8 @@ def repeat_if_unchanged(run: Run) -> Outcome | None:
         return None
     if latest.status is Status.HELD and damaged_files(run.warehouse.runs_folder / latest.run_id):
         return None  # there must be a run to accept
+    if Forgotten.read(run.warehouse).is_unfinished:
+        return None  # the current run could not be rebuilt, so only a new one can replace it
     record_inputs(run, unread_sources(run, named_files(run.settings)))
     if run.attempt.fingerprint != latest.fingerprint:
         return None

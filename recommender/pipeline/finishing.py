@@ -19,6 +19,7 @@ from recommender.warehouse import gate
 from recommender.warehouse.catalog import write_catalog
 from recommender.warehouse.checks import check_outputs
 from recommender.warehouse.damage import checksums
+from recommender.warehouse.forgotten import Forgotten
 from recommender.warehouse.layout import FORMAT_VERSION, RUN_FILE
 from recommender.warehouse.tables import table_path, write_table
 
@@ -30,6 +31,8 @@ def check(run: Run) -> str | None:
     """Fail on a broken output. Otherwise give the gate's reason to hold the run back, if it has one."""
     gc.collect()  # the fitted models refer to each other, and hold most of the memory
     check_outputs(run.folder)
+    if run.attempt.rebuilt_from:  # what it lacks was asked for
+        return None
     verdict = gate.judge(run.attempt, run.folder, run.writer.history, run.settings.gate)
     objections = " ".join(verdict.objections)
     run.attempt.bypassed_gate = run.force or verdict.is_another_set or bool(objections)
@@ -58,12 +61,12 @@ def publish(run: Run, choice: Choice, held: str | None, markdown: str, stages: l
     manifest = json.dumps(_manifest(run, held), indent=2, default=datetime.isoformat)
     (run.folder / RUN_FILE).write_text(manifest, encoding="utf-8")
     run.writer.publish(run.attempt, run.folder, held)
-    removed = run.writer.prune(run.settings.keep)
+    run.writer.prune(run.settings.keep)
     chosen = f"Lists come from {choice.ranker}."
     if choice.predictor:
         chosen = f"Predicted ratings come from {choice.predictor}, and lists from {choice.ranker}."
     verdict = [chosen, *choice.verdict, *run.notes]
-    return Outcome(run.attempt.run_id, run.final_folder, held, verdict=verdict, report=markdown, removed=removed)
+    return Outcome(run.attempt.run_id, run.final_folder, held, verdict=verdict, report=markdown)
 
 
 def _write_stages(run: Run, stages: list[Stage]) -> None:
@@ -85,6 +88,7 @@ def _manifest(run: Run, held: str | None) -> dict[str, object]:
         "versions": {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}},
         "figures": asdict(run.attempt.figures),
         "attempt": {name: getattr(run.attempt, name) for name in _OF_THE_ATTEMPT},
+        "forgotten_revision": Forgotten.read(run.warehouse).revision,
         "checksums": checksums(run.folder),
         "files": sorted(path.relative_to(run.folder).as_posix() for path in run.folder.rglob("*")),
     }

@@ -2,13 +2,15 @@
 
 import logging
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.answers.filters import allowed_items, excluded_pairs
 from recommender.dataset.events import Events
-from recommender.pipeline import changes
+from recommender.pipeline import changes, saved_data
+from recommender.pipeline.forgetting import forgotten_users
 from recommender.pipeline.run import Run
 from recommender.sources import store
 from recommender.sources.dropping import Dropped
@@ -29,10 +31,13 @@ class Inputs:
 
 
 def ingest(run: Run) -> Inputs:
-    settings = run.settings
+    settings, forgotten = run.settings, forgotten_users(run.warehouse)
+    if run.attempt.rebuilt_from:
+        return _saved_inputs(run, run.warehouse.run(run.attempt.rebuilt_from), forgotten)
     # Hashed before they are read: if one changes in between, the next scheduled run sees a difference.
     exclusion_files = changes.unread_sources(run, {"exclude": [named_file(name) for name in settings.exclude]})
     exclusions = read_exclusions(settings.exclude, settings.reading)
+    dropped = Dropped.named(exclusions.users) | forgotten
     ingested = store.ingest(
         run.warehouse.store,
         settings.sources,
@@ -40,7 +45,7 @@ def ingest(run: Run) -> Inputs:
         items=settings.items,
         users=settings.users,
         test=settings.test,
-        dropped=Dropped.named(exclusions.users),
+        dropped=dropped,
         without=settings.exclude,
     )
     sources = pa.concat_tables([ingested.sources.cast(exclusion_files.schema), exclusion_files])
@@ -62,6 +67,13 @@ def ingest(run: Run) -> Inputs:
         run.note(
             f"Lists draw on {n_items if allowed.ids is None else len(allowed.ids):,} of {counted(n_items, 'item')}."
         )
-    pairs = excluded_pairs(ingested.events, exclusions.pairs)
-    pairs = pairs.filter(pc.invert(pc.is_in(pairs["user_id"], exclusions.users)))  # of those, nothing may be published
+    pairs = saved_data.rows_without(excluded_pairs(ingested.events, exclusions.pairs), dropped)
     return Inputs(ingested.events, ingested.test, allowed.ids, pairs or None)
+
+
+def _saved_inputs(run: Run, base: Path, forgotten: Dropped) -> Inputs:
+    run.summary = [f"Made from the saved data of run {base.name}, less forgotten users. No source was read."]
+    saved_data.copy_sources_table(base, run.folder)
+    write_table(run.folder, "rejected_rows", [])  # a malformed line may name anyone
+    data = saved_data.saved_events(base, forgotten)
+    return Inputs(data, saved_data.saved_test(base, forgotten), *saved_data.saved_filters(base, data, forgotten))

@@ -14,7 +14,6 @@ class Outcome:
     is_repeat: bool = False  # nothing had changed, so this is the latest finished run's outcome again
     verdict: list[str] = field(default_factory=list)
     report: str | None = None  # as Markdown
-    removed: list[str] = field(default_factory=list)  # the older runs that retention then removed
 
     @property
     def message(self) -> str:

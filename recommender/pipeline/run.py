@@ -10,10 +10,11 @@ from typing import Any
 
 from recommender.errors import RecommenderError
 from recommender.pipeline.config import RunSettings
+from recommender.pipeline.forgetting import caught_up
 from recommender.warehouse.history import Attempt
 from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.lock import is_held
-from recommender.warehouse.publishing import Writer, writing
+from recommender.warehouse.publishing import Writer
 
 log = logging.getLogger("recommender")
 
@@ -65,7 +66,15 @@ class Run:
 @contextmanager
 def start_run(warehouse: Warehouse, settings: RunSettings, force: bool = False) -> Iterator[Run]:
     """Wait for the warehouse, and hold it for one attempt."""
-    with writing(warehouse) as writer, writer.attempt(settings.sources) as attempt, ThreadPoolExecutor(1) as background:
+    with caught_up(warehouse) as writer, attempting(writer, settings, force) as run:
+        yield run
+
+
+@contextmanager
+def attempting(
+    writer: Writer, settings: RunSettings, force: bool = False, rebuilt_from: str | None = None
+) -> Iterator[Run]:
+    with writer.attempt(settings.sources, rebuilt_from) as attempt, ThreadPoolExecutor(1) as background:
         run = Run(settings, force, writer, attempt, background)
         run.folder.mkdir()
         yield run
@@ -74,5 +83,5 @@ def start_run(warehouse: Warehouse, settings: RunSettings, force: bool = False) 
 def record_refusal(warehouse: Warehouse, error: RecommenderError) -> None:
     """A run that could not even start is a failed attempt too: a monitor must hear of an export that never came."""
     if warehouse.lock.exists() and not is_held(warehouse.lock):  # a run under way will have the last word
-        with suppress(RecommenderError), writing(warehouse) as writer, writer.attempt([]):
+        with suppress(RecommenderError), caught_up(warehouse) as writer, writer.attempt([]):
             raise error

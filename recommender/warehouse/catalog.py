@@ -11,11 +11,8 @@ from pathlib import Path
 import duckdb
 
 from recommender.sql import statement
-from recommender.warehouse.damage import opens
-from recommender.warehouse.history_tables import stand_in
 from recommender.warehouse.layout import CATALOG_FILE, FORMAT_VERSION, RUN_FILE, Warehouse
 from recommender.warehouse.schema import HISTORY_TABLES, IN_PLACE, KEPT_RECOMMENDATIONS, TABLES, Table
-from recommender.warehouse.tables import table_path
 
 # Each after those that it calls.
 _MACROS = (
@@ -55,8 +52,14 @@ def load_catalog(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse, ru
     # Neither another run's damaged file nor the history's may keep this run from answering.
     this_run = glob.escape(str(warehouse.runs_folder / run_id))
     _locate(connection, warehouse, this_run, this_run)
-    unreadable = (name for name in HISTORY_TABLES if not opens(table_path(warehouse.history_folder, name)))
-    stand_ins = {name: stand_in(connection, warehouse, name) for name in unreadable}
+    stand_ins = {}
+    for name in HISTORY_TABLES:
+        try:
+            connection.execute(f"from read_parquet(history_file('{name}')) limit 0")
+        except duckdb.Error:
+            from recommender.warehouse.history_tables import stand_in  # it loads Arrow, which most questions do without
+
+            stand_ins[name] = stand_in(connection, warehouse, name)
     _define(connection, warehouse.runs_folder / run_id, run_id, "true", **stand_ins)
     _locate_published(connection, warehouse, run_id)
 

@@ -14,6 +14,7 @@ from recommender.warehouse.layout import CATALOG_FILE, RUN_FILE
 from recommender.warehouse.record import DamagedError, read_record
 
 _PIECE_BYTES = 1 << 20
+_LARGE_BYTES = 16 << 20
 _MOST_NAMED = 3
 
 
@@ -56,8 +57,9 @@ def opens(file: Path) -> bool:
 def _is_whole(path: Path, checksum: list[int] | None, written_at: int) -> bool:
     if not (path.exists() and checksum):
         return path.exists() and opens(path)
-    found = path.stat()  # a monitor asks often, so only a file that was touched since is read through
-    return found.st_size == checksum[0] and (found.st_mtime_ns < written_at or _crc(path) == checksum[1])
+    found = path.stat()
+    is_trusted = found.st_size > _LARGE_BYTES and found.st_mtime_ns < written_at  # a monitor asks often
+    return found.st_size == checksum[0] and (is_trusted or _crc(path) == checksum[1])
 
 
 def _crc(file: Path) -> int:

@@ -3,9 +3,11 @@
 from datetime import datetime, timedelta
 
 from recommender.warehouse.damage import damage, opens
+from recommender.warehouse.forgotten import Forgotten
 from recommender.warehouse.history import Attempt, History, Status
 from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.lock import is_held
+from recommender.warehouse.record import DamagedError
 from recommender.warehouse.schema import HISTORY_TABLES
 from recommender.warehouse.tables import table_path
 
@@ -30,9 +32,24 @@ def alerts(history: History, max_age: timedelta | None, now: datetime) -> list[s
         found.append(f"The current run is damaged: {fault}. Run again to replace it, or promote another.")
     if names := _damaged_history_files(history):
         found.append(f"The history is damaged: {', '.join(names)} cannot be read. The next run makes it again.")
+    found.append(_forgetting(history.warehouse))
     if max_age is not None:
-        found.append(_staleness(history.attempts, max_age, now))
+        found.append(_staleness(history, max_age, now))
     return [alert for alert in found if alert]
+
+
+def _forgetting(warehouse: Warehouse) -> str | None:
+    try:
+        record = Forgotten.read(warehouse)
+    except DamagedError as error:
+        return str(error)
+    if is_held(warehouse.lock):
+        return None
+    if record.is_unfinished:
+        return "A `forget` is unfinished, so its users may still be here. Run it again, or the next run will finish it."
+    if faulty := record.faulty_copies(warehouse):
+        return f"{faulty[0]} is damaged or missing. The next run restores it from its copy."
+    return None
 
 
 def _damaged_history_files(history: History) -> list[str]:
@@ -46,19 +63,21 @@ def _last_verdict(history: History, last: Attempt) -> str | None:
     if judged and judged.status is Status.FAILED:
         return f"The last attempt, {judged.run_id}, failed. {judged.reason or ''}".strip()
     if judged and judged.status is Status.HELD:
-        return f"The last run, {judged.run_id}, is held back. {judged.reason}"
+        is_kept = (history.warehouse.runs_folder / judged.run_id).exists()
+        removed = "" if is_kept else " It has been removed since, so the next run is judged afresh."
+        return f"The last run, {judged.run_id}, is held back. {judged.reason}{removed}"
     return None
 
 
-def _staleness(attempts: list[Attempt], max_age: timedelta, now: datetime) -> str | None:
+def _staleness(history: History, max_age: timedelta, now: datetime) -> str | None:
     # As the pipeline last saw it, so that a schedule that has died raises the alarm too.
-    stamp = next((attempt.newest_source_at for attempt in reversed(attempts) if attempt.newest_source_at), None)
+    stamp = history.newest_source_at()
     if stamp is None:
         return None
     if stamp - now > max_age:
         return f"A source is dated {stamp:%Y-%m-%d %H:%M} UTC, in the future, so --max-age cannot tell its age."
     # Whatever its date says, a file is no newer than the moment when the pipeline first saw it.
-    seen = (attempt.finished_at or attempt.started_at for attempt in attempts if attempt.newest_source_at == stamp)
+    seen = (one.finished_at or one.started_at for one in history.attempts if one.newest_source_at == stamp)
     newest = min(stamp, *seen)
     if now - newest <= max_age:
         return None

@@ -33,7 +33,7 @@ class Status(StrEnum):
 class Figures:
     """What the gate compares, and what is remembered of a run."""
 
-    n_ratings: int  # or events, in a run without ratings
+    n_ratings: int  # or events, in an event log
     n_users: int
     n_items: int
     ranker: str
@@ -49,6 +49,7 @@ class Figures:
     models: list[dict[str, Any]] = field(default_factory=list)  # this run's rows of `rmse_history`
     # The rest are unknown for a run of format 1 whose folder is gone.
     rankers: list[dict[str, Any]] = field(default_factory=list)  # model, ndcg, chosen, yardstick and n_users
+    n_rated: int | None = None  # fewer than n_ratings in a log where only some events are ratings
     usual_lowest: float | None = None  # but for a few strays
     usual_highest: float | None = None
     first_time: float | None = None  # in seconds since 1970, and but for a few strays
@@ -176,6 +177,10 @@ class History:
         """The last run that was made from the sources."""
         return next((one for one in reversed(self.attempts) if one.is_finished and not one.rebuilt_from), None)
 
+    def newest_source_at(self) -> datetime | None:
+        """As the pipeline last saw it."""
+        return next((one.newest_source_at for one in reversed(self.attempts) if one.newest_source_at), None)
+
     def settle(self, reason: str = CUT_SHORT, spare: Attempt | None = None) -> None:
         """End the attempts that nobody is working on any more. The `current` link alone says which were published."""
         current = self.current()
@@ -187,7 +192,8 @@ class History:
 
     def to_json(self) -> str:
         """What is worth keeping. Error messages can quote users' rows, so only the last attempt's is kept."""
-        ended = [attempt for attempt in self.attempts if attempt.status is not Status.RUNNING]
+        # A rebuild is saved from its start, so that one that is killed is not taken for a failed run.
+        ended = [attempt for attempt in self.attempts if attempt.status is not Status.RUNNING or attempt.rebuilt_from]
         earlier = [
             asdict(attempt) | ({"reason": None} if attempt.status is Status.FAILED else {})
             for attempt in ended[:-1]

@@ -27,11 +27,7 @@ class Kept(NamedTuple):
     users: float
     items: float
     pairs: float
-    reversed_pairs: float
-
-    @property
-    def is_swapped(self) -> bool:
-        return self.reversed_pairs > max(self.pairs, 0.5)
+    is_swapped: bool  # most pairs are there, but with the user as the item
 
 
 def can_be_measured(folder: Path) -> bool:
@@ -58,7 +54,14 @@ def kept_rows(old: Path, new: Path, since: float | None) -> Kept:
     """What `new` has of the rows of `old`, leaving aside those from before `since`, in seconds since 1970."""
     with _tables(old=old, new=new) as connection:
         step = min(_n_rows(connection, "old_rows") // SAMPLE_ROWS, _n_rows(connection, "old_users") // SAMPLE_USERS) + 1
-        return Kept(*connection.execute(statement("gate/kept_rows"), {"since": since, "step": step}).fetchall()[0])
+
+        def compared(user: str, item: str) -> tuple[int, float, float, float]:
+            query = statement("gate/kept_rows").format(user=user, item=item)
+            return connection.execute(query, {"since": since, "step": step}).fetchall()[0]
+
+        n_pairs, users, items, pairs = compared("user_id", "item_id")
+        is_swapped = n_pairs > 0 and pairs < 0.8 and compared("item_id", "user_id")[3] > max(pairs, 0.8)
+        return Kept(n_pairs, users, items, pairs, is_swapped)
 
 
 def shared_ids(old: Path, new: Path) -> float:
@@ -69,17 +72,19 @@ def shared_ids(old: Path, new: Path) -> float:
 
 @contextmanager
 def _tables(**folders: Path) -> Iterator[Cursor]:
-    """Each run's tables as PREFIX_NAME, and its ratings and events together as PREFIX_rows."""
+    """Each run's tables as PREFIX_NAME, and its events or else its ratings as PREFIX_rows."""
     with offline_connection(local_files=True) as connection:
         for prefix, folder in folders.items():
-            rows = [f"select user_id, item_id, rating, rated_at as occurred_at from {prefix}_ratings"]
-            names = [name for name in _MEASURED if table_path(folder, name).exists()]
-            if "events" in names:  # format 1 has none
-                rows.append(f"select user_id, item_id, null, occurred_at from {prefix}_events")
-            for name in names:
-                file = glob.escape(str(table_path(folder, name)))
-                connection.read_parquet(file, hive_partitioning=False).create_view(f"{prefix}_{name}")
-            connection.execute(f"create view {prefix}_rows as {' union all '.join(rows)}")
+            for name in _MEASURED:
+                if (file := table_path(folder, name)).exists():  # format 1 has no events
+                    is_rows = name in ("ratings", "events")
+                    table = connection.read_parquet(
+                        glob.escape(str(file)), hive_partitioning=False, file_row_number=is_rows
+                    )
+                    table.create_view(f"{prefix}_{name}")
+            is_log = table_path(folder, "events").exists() and _n_rows(connection, f"{prefix}_events")
+            rows = f"occurred_at from {prefix}_events" if is_log else f"rated_at as occurred_at from {prefix}_ratings"
+            connection.execute(f"create view {prefix}_rows as select file_row_number, user_id, item_id, rating, {rows}")
         yield connection
 
 

@@ -54,7 +54,7 @@ class GateSettings(ModelSettings):
 
 
 def smaller_data(old: Figures, new: Figures, settings: GateSettings) -> list[str]:
-    rows = "events" if new.mean_rating is None else "ratings"
+    rows = "ratings" if new.n_rated == new.n_ratings else "events"
     users = _fall("users", old.n_active_users, new.n_active_users, settings, "max_users_drop")
     return [
         *_fall(rows, old.n_ratings, new.n_ratings, settings, "max_ratings_drop"),
@@ -70,7 +70,7 @@ def worse_results(old: Figures, new: Figures, settings: GateSettings) -> list[st
 def lost_rows(kept: Kept, settings: GateSettings, has_times: bool) -> list[str]:
     """The plainest account of what is missing, if too much is."""
     if kept.is_swapped and kept.pairs < 1 - settings.max_ratings_drop:
-        return [f"The user and item columns seem swapped: {kept.reversed_pairs:.0%} of the pairs are now reversed."]
+        return ["The user and item columns seem swapped: the earlier pairs are still there, but reversed."]
     for what, share, name in (
         ("users", kept.users, "max_users_drop"),
         ("items", kept.items, "max_items_drop"),
@@ -165,6 +165,8 @@ def _ndcg_error(*runs: Figures) -> float:
 
 def _other_ratings(old: Figures, new: Figures, settings: GateSettings) -> Iterator[str]:
     if old.mean_rating is None or old.lowest_rating is None or old.highest_rating is None:
+        return
+    if old.n_rated is not None and old.n_rated < settings.min_ratings:  # a log's few ratings are mostly noise
         return
     if new.mean_rating is None or new.lowest_rating is None or new.highest_rating is None:
         if old.lowest_rating < old.highest_rating:  # format 1 took a log of equal ratings for ratings

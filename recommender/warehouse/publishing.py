@@ -55,12 +55,14 @@ class Writer:
         self.history.measure_old_runs()
 
     @contextmanager
-    def attempt(self, source_arguments: list[str]) -> Iterator[Attempt]:
+    def attempt(self, source_arguments: list[str], rebuilt_from: str | None = None) -> Iterator[Attempt]:
         """Record an attempt, however it ends. Its work folder lasts as long as it does."""
         now, current = datetime.now(UTC), self.history.current()
         attempt = Attempt(
             new_run_id(now), now, source_arguments=source_arguments, previous_run_id=current.run_id if current else None
         )
+        if rebuilt_from:  # it reads no source, so they are as fresh as they were
+            attempt.rebuilt_from, attempt.newest_source_at = rebuilt_from, self.history.newest_source_at()
         self.history.attempts.append(attempt)
         try:
             self.history.marker(attempt.run_id).touch()
@@ -108,15 +110,21 @@ class Writer:
         self.history.settle()
         self._save_if_possible()
 
-    def prune(self, settings: retention.RetentionSettings) -> list[str]:
-        """Remove the runs that need no longer be kept, and give their ids."""
+    def withdraw(self) -> None:
+        """Leave no run current."""
+        link = self.warehouse.current_link
+        with self._scratch() as scratch:
+            link.replace(scratch / link.name)
+        self.warehouse.catalog_link.unlink(missing_ok=True)
+
+    def prune(self, settings: retention.RetentionSettings) -> None:
+        """Remove the runs that need no longer be kept."""
         folders = retention.expired(self.history, settings, datetime.now(UTC))
         for folder in folders:
             log.info("Removing the old run %s. Its figures stay in the history.", folder.name)
             retention.remove_run(folder)
         if folders:
             self._save_if_possible()
-        return [folder.name for folder in folders]
 
     def save(self) -> None:
         """Replace the history's files, each in one step."""

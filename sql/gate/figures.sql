@@ -15,7 +15,7 @@ usual as (
         quantile_disc(rating, [$stray_share, 1 - $stray_share]) as ratings,
         quantile_disc(epoch(occurred_at), [$stray_share, 1 - $stray_share]) as times
     from this_rows
-    where $step = 1 or hash(user_id, item_id) % $step = 0
+    where hash(file_row_number) % $step::ubigint = 0
 ),
 
 users as (
@@ -35,7 +35,8 @@ lists as (
 )
 
 select
-    if(rated.n > 0, rated.n, (select count(*) from this_rows)) as n_ratings,
+    (select count(*) from this_rows) as n_ratings,
+    rated.n as n_rated,
     n_users,
     n_items,
     mean_rating,

@@ -1,10 +1,10 @@
 -- One row: of the old run's rows since $since, the shares of the users, items and pairs that the new run has too.
--- A large run is judged on one user in $step.
+-- {user} and {item} are the new run's columns for those roles. A large run is judged on one user in $step.
 with
 old as (
     select distinct user_id, item_id
     from old_rows
-    where hash(user_id) % $step = 0 and coalesce(epoch(occurred_at) >= $since::double, true)
+    where hash(user_id) % $step::ubigint = 0 and coalesce(epoch(occurred_at) >= $since::double, true)
 ),
 
 old_users as (
@@ -15,21 +15,16 @@ old_items as (
     select distinct item_id from old
 ),
 
-pairs as (
-    select user_id, item_id from old
-    semi join (from new_rows where hash(user_id) % $step = 0) using (user_id, item_id)
+new as (
+    select {user} as user_id, {item} as item_id from new_rows where hash(new_rows.{user}) % $step::ubigint = 0
 ),
 
-reversed_pairs as (
-    select user_id, item_id from old
-    semi join (
-        select item_id as user_id, user_id as item_id from new_rows where hash(new_rows.item_id) % $step = 0
-    ) using (user_id, item_id)
+pairs as (
+    select user_id, item_id from old semi join new using (user_id, item_id)
 )
 
 select
     (select count(*) from old) as n_pairs,
     (select avg((user_id in (select user_id from new_users where n_ratings > 0))::int) from old_users) as users,
     (select avg((item_id in (select item_id from new_items where n_ratings > 0))::int) from old_items) as items,
-    (select count(*) from pairs) / (select count(*) from old) as pairs,
-    (select count(*) from reversed_pairs) / (select count(*) from old) as reversed_pairs
+    (select count(*) from pairs) / (select count(*) from old) as pairs

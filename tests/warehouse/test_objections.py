@@ -33,7 +33,16 @@ EVENTS = Figures(
     split="latest",
     top=10,
 )
-USUAL = replace(EVENTS, predictor="als", mean_rating=3.5, rating_spread=1.0, gain=0.2, gain_error=0.003, **scale(1, 5))
+USUAL = replace(
+    EVENTS,
+    n_rated=10_000,
+    predictor="als",
+    mean_rating=3.5,
+    rating_spread=1.0,
+    gain=0.2,
+    gain_error=0.003,
+    **scale(1, 5),
+)
 
 
 def objections(old, new, **settings):
@@ -43,7 +52,7 @@ def objections(old, new, **settings):
 @pytest.mark.parametrize(
     ("changes", "reason", "waiver"),
     [
-        ({"n_ratings": 7_999}, "ratings fell by 20%, from 10,000 to 7,999", "max_ratings_drop"),
+        ({"n_ratings": 7_999, "n_rated": 7_999}, "ratings fell by 20%, from 10,000 to 7,999", "max_ratings_drop"),
         ({"n_active_users": 1_000}, "users fell by 50%", "max_users_drop"),
         ({"n_users": 1_000}, "users fell by 50%", "max_ratings_drop"),
         ({"n_offered_items": 100}, "may draw on fell by 50%", "max_items_drop"),
@@ -90,6 +99,10 @@ def test_a_sharp_change_is_named_and_its_setting_lets_it_pass(changes, reason, w
 )
 def test_ordinary_drift_passes(changes):
     assert objections(USUAL, replace(USUAL, **changes)) == []
+
+
+def test_the_few_ratings_in_a_log_are_not_judged():
+    assert objections(replace(USUAL, n_rated=30), replace(USUAL, n_rated=40, mean_rating=3.9)) == []
 
 
 def test_the_stray_may_go_again():

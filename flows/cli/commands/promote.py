@@ -17,11 +17,12 @@ def promote(run: str, /, *, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
     warehouse
         The warehouse's folder.
     """
-    from recommender.warehouse.publishing import writing
+    from recommender.pipeline.forgetting import caught_up, refuse_if_holding
 
     place, run_id = Warehouse(warehouse), Path(run).name
     place.run(run_id)  # before the lock, which would make a warehouse of a mistyped folder
-    with writing(place) as writer:
+    with caught_up(place) as writer:
+        refuse_if_holding(place, run_id)
         earlier = place.current_or_none()
         writer.promote(run_id)
     say(f"Run {run_id} is current." + (f" Before, {earlier.name} was." if earlier and earlier.name != run_id else ""))

@@ -18,7 +18,12 @@ def repair(*, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
     warehouse
         The warehouse's folder.
     """
+    from recommender.pipeline.forgetting import caught_up
     from recommender.warehouse.repair import repair_catalogs
 
     place = Warehouse(warehouse)
-    say(f"Rebuilt the catalog of {counted(len(repair_catalogs(place)), 'run')} in {place.root}.")
+    if not place.runs():
+        place.current()  # says that there is no run, before the lock makes a warehouse of a mistyped folder
+    with caught_up(place) as writer:
+        folders = repair_catalogs(writer)
+    say(f"Rebuilt the catalog of {counted(len(folders), 'run')} in {place.root}.")

@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint bench setup
+.PHONY: demo test lint lowest bench setup
 
 demo: .venv/.product
 	$(BIN)/recommender demo
@@ -16,6 +16,17 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict recommender flows benchmarks
 	$(BIN)/lint-imports
+
+# A wheel, with the lowest versions that pyproject.toml allows: one run, and a workbook written and read back.
+lowest: | $(UV)
+	rm -rf build .tools/lowest
+	$(UV) venv --quiet --python $(PYTHON) .tools/lowest
+	$(UV) pip install --quiet --no-compile --python .tools/lowest --resolution lowest-direct -r pyproject.toml --all-extras .
+	rm -rf build
+	cd .tools/lowest && export PREFECT_HOME="$$PWD/prefect" \
+		&& bin/recommender demo \
+		&& bin/recommender sql "from ratings limit 500" --warehouse demo-warehouse --out ratings.xlsx \
+		&& bin/recommender preview ratings.xlsx
 
 # The peers get environments of their own: LensKit needs PyTorch and an older pandas. myFM is at its newest from Python 3.12.
 bench: .venv-bench/.peers .tools/lenskit/.peer

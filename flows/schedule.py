@@ -18,7 +18,7 @@ from uuid import UUID
 
 import httpx
 import psutil
-from prefect import get_client
+from prefect import Flow, get_client
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import TERMINAL_STATES, FlowRun, State, StateType
 from prefect.client.schemas.schedules import CronSchedule
@@ -29,7 +29,7 @@ from prefect.states import Cancelled
 from prefect.types.entrypoint import EntrypointType
 from pydantic import ValidationError
 
-from recommender.errors import RecommenderError
+from recommender.errors import RecommenderError, unknown_name
 from recommender.pipeline.config import RunSettings
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import record_refusal
@@ -70,7 +70,7 @@ def run_on_schedule(
         lambda: checked(RunSettings, json.loads(zlib.decompress(packed))), partial(_announce, warehouse)
     )
     for hook_on in (flow.on_crashed, flow.on_failure):
-        hook_on(lambda flow, flow_run, state: _announce_crash(warehouse, flow_run, state))
+        hook_on(lambda flow, flow_run, state: _announce_crash(warehouse, flow, flow_run, state))
     flow.on_cancellation(lambda flow, flow_run, state: note(f"Run {_name_now(flow_run)} was cancelled."))
     version = hashlib.sha256(f"{settings.model_dump_json()}{force}".encode()).hexdigest()[:8]
     _clear_earlier_runs(name, version)
@@ -140,14 +140,16 @@ def _announce(warehouse: Warehouse, result: Outcome | BaseException, is_recorded
         record_refusal(warehouse, RecommenderError(str(result)))
 
 
-def _announce_crash(warehouse: Warehouse, flow_run: FlowRun, state: State[Any]) -> None:
+def _announce_crash(warehouse: Warehouse, flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
     """The ends that the flow cannot tell of: its process died, or Prefect could not call it."""
     if state.is_failed() and isinstance(getattr(state.data, "result", None), Sealed):
         return
     if RUN_ID.fullmatch(name := _name_now(flow_run)):  # it began an attempt, whose end the warehouse sees for itself
         note(f"Error: Run {name} crashed. {state.message}")
-    else:
-        _announce(warehouse, RecommenderError(f"A run could not start. {state.message}"), is_recorded=False)
+        return
+    unknown = min(flow_run.parameters.keys() - flow.parameters.properties.keys(), default=None)
+    reason = unknown_name("parameter", unknown, flow.parameters.properties) if unknown else state.message
+    _announce(warehouse, RecommenderError(f"A run could not start. {reason}"), is_recorded=False)
 
 
 def _name_now(flow_run: FlowRun) -> str:

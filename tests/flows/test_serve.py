@@ -109,6 +109,9 @@ def test_a_bad_form_value_reaches_the_terminal_and_status(served, capsys):
     served.hears("Did you mean 'als'")
     assert "Did you mean 'als'" in alarm(served.warehouse, capsys)
 
+    served.start(forse=True)
+    served.hears("Did you mean 'force'")
+
 
 def test_a_process_that_dies_before_its_run_begins_reaches_them_too(served, capsys, eventually):
     def runners():
@@ -118,12 +121,16 @@ def test_a_process_that_dies_before_its_run_begins_reaches_them_too(served, caps
     run = served.start()
     eventually(runners)[0].kill()
     assert served.ended(run)["state_type"] == "CRASHED"
-    served.hears("A run could not start")
-    eventually(lambda: "could not start" in alarm(served.warehouse, capsys))
+    served.hears("A run could not start. Process exited")
+    eventually(lambda: "Process exited" in alarm(served.warehouse, capsys))
 
 
 def test_a_held_run_says_why_and_what_to_do(served, module_shell, example, eventually):
-    good, lines = served.warehouse.current(), (example / "ratings.csv").read_text().splitlines(keepends=True)
+    heard, good, lines = (
+        len(served.errors),
+        served.warehouse.current(),
+        (example / "ratings.csv").read_text().splitlines(keepends=True),
+    )
     (module_shell.folder / "ratings.csv").write_text("".join(lines[:1_001]))
     for opening in ("Held back.", "Nothing has changed"):
         run = served.ended(served.start())
@@ -133,8 +140,7 @@ def test_a_held_run_says_why_and_what_to_do(served, module_shell, example, event
         log = eventually(lambda run=run: "Finished in state" in (text := "\n".join(served.api.log(run))) and text)
         assert len(log) < 5_000 and "Error" not in log
     served.hears(promote)
-    assert "Traceback" not in "".join(served.errors)
-    assert "".join(served.errors).count("A run could not start") <= 1
+    assert "Error" not in "".join(served.errors[heard:])
 
     by_hand = module_shell("run", "ratings.csv", "--models", "baseline")  # it finds the server and its login unaided
     by_hand.stderr.readline()

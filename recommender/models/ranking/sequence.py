@@ -21,7 +21,7 @@ from recommender.models.ranking.network.training import Plan, Training
 from recommender.models.terms import Terms
 from recommender.settings import ModelSettings
 
-_MOST_EPOCHS, _EXAMPLES_PER_ROOT, _MOST_EXAMPLES = 8, 7_000, 10_000_000
+_MOST_EPOCHS, _EXAMPLES_PER_ROOT, _MOST_EXAMPLES = 8, 7_000, 6_000_000
 _RATE, _RESUMED_RATE = 0.01, 0.005
 _RESUMED_SHARE, _SHARE_PER_NEW = 0.2, 1.5  # of a full training: at least, and per share of events that are new
 _REPLAY, _REPLAY_OF_THE_PAST = 0.5, 0.15  # how often an earlier fit's events are used again, relative to new ones
@@ -113,8 +113,7 @@ class Sequence(Model[SequenceSettings]):
         earlier = context.previous
         if earlier is None and (validation := context.validation()) is not None:
             earlier = validation.fit(self.name)
-        # In a search, the fit on validation has the winning settings, which need not be these.
-        return earlier if isinstance(earlier, Sequence) and earlier.settings == self.settings else None
+        return earlier if isinstance(earlier, Sequence) else None
 
     def _commonest_kinds(self) -> list[str]:
         events = self.train_events

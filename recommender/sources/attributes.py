@@ -13,12 +13,13 @@ import pyarrow.compute as pc
 from recommender.errors import RecommenderError
 from recommender.sources.attribute_types import typed
 from recommender.sources.frames import as_ids, as_text, clean_text, without_points
-from recommender.sources.grid import Grid, Positions, chunk_of_columns, flags, some_of
+from recommender.sources.grid import Grid, Positions, chunk_of_columns, flags, matches, some_of
 from recommender.sources.listings import open_grid, read_columns
 from recommender.sources.names import SURE, is_summary, meaning, words
 from recommender.sources.options import ReadOptions
 from recommender.sources.part import check_rejected, is_absent, rejected_rows
 from recommender.sources.reading import Role
+from recommender.sources.text import BROKEN, legible
 from recommender.sources.times import spelling
 from recommender.wording import counted
 
@@ -53,6 +54,9 @@ def read_attributes(source: Source, role: Role, options: ReadOptions, rated: pa.
         if not grid.n_sampled:
             raise RecommenderError(f"it lists no {role}s.")
         columns, lines, malformed = read_columns(grid)
+        texts = [position for position, column in enumerate(columns) if pa.types.is_string(column.type)]
+        n_broken = int(np.any([matches(columns[position], BROKEN) for position in texts], axis=0).sum())
+        columns = [legible(column) if position in texts else column for position, column in enumerate(columns)]
         key = _key(grid, columns, role, rated)
         ids = as_ids(columns[key])
         unnamed = np.flatnonzero(is_absent(ids))
@@ -74,6 +78,8 @@ def read_attributes(source: Source, role: Role, options: ReadOptions, rated: pa.
         clauses.append("no titles, so items are shown by their ids" if title is None else f"title {grid.label(title)}")
     if others := _other_columns(grid, columns, {key, title}, table):
         clauses.append(f"attributes {some_of(list(others))}")
+    if n_broken:
+        clauses.append(f"{counted(n_broken, 'row')} with broken characters (if most letters are, pass --encoding)")
     if n_repeats:
         clauses.append(f"kept the last row of {counted(n_repeats, 'repeated id')}")
     return Attributes(pa.table(table | others), rejected, "; ".join(clauses))

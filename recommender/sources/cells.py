@@ -46,6 +46,8 @@ def read_rating(cell: str) -> float | None:
     """The rating in a cell, UNRATED if it says that there is none, or None if it says something else."""
     if len(cell) > 100:
         return None
+    if cell.isascii() and cell.isdigit():
+        return float(cell)
     if cell.strip() and (stars := _STARS.fullmatch(cell.strip())):
         return cell.count("★") + cell.count("⭐") + 0.5 * len(stars[1])
     text = _plain(cell.replace("½", ".5"))

@@ -19,6 +19,7 @@ from recommender.sources.long import GUEST, NO_ITEM, RETURN, UNRATED
 from recommender.sources.options import ReadOptions
 from recommender.sources.part import respelled, with_path
 from recommender.sources.sources import printable
+from recommender.sources.text import legible
 from recommender.wording import counted, visible
 
 _MOST_FORMS = 6
@@ -42,7 +43,8 @@ class Collection:
         tables = [piece.part.rows for piece in pieces if len(piece.part.rows)]
         if not tables:
             where = pieces[0].name if len(pieces) == 1 else f"any of the {len(pieces):,} files"
-            skipped = "".join(f" There is only this: {clause}." for clause in _skips(pieces))
+            skipped = "".join(f" It has {clause}." for clause in _skips(pieces))
+            skipped += " If the user is in another column, name it with --user-col." if "no user" in skipped else ""
             raise RecommenderError(f"There are no ratings or events in {where}.{skipped}")
         check_whole([*(beside.pieces if beside else []), *pieces], options)
         return cls(pieces, pa.concat_tables(tables, promote_options="default"))
@@ -67,7 +69,7 @@ class Collection:
             .aggregate([([], "count_all")])
         )
         counts = pa.table(
-            [counts[0].cast(pa.string()), counts[1].cast(pa.string()), counts[2]], ["item_id", "title", "n"]
+            [counts[0].cast(pa.string()), legible(counts[1].cast(pa.string())), counts[2]], ["item_id", "title", "n"]
         )
         ranked = counts.sort_by([("item_id", "ascending"), ("n", "descending"), ("title", "ascending")])
         first = ranked.group_by("item_id", use_threads=False).aggregate([("title", "first")]).sort_by("item_id")

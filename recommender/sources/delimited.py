@@ -15,7 +15,7 @@ from recommender.sources.cells import is_number
 from recommender.sources.grid import DECORATION, SAMPLE_ROWS, Chunk, Grid, Mask, Positions, flags, matches, sample_size
 from recommender.sources.limits import MB, check_columns
 from recommender.sources.reading import Form
-from recommender.sources.text import Text, lines_of, some_lines, undecodable
+from recommender.sources.text import Text, lines_of, some_lines
 
 SEARCHED_ROWS = 60  # a header is among this many
 _UNCLOSED_QUOTE, _TOO_MANY_FIELDS = "a quote that is never closed", "more fields than the table has columns"
@@ -29,16 +29,15 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def first_rows(text: Text, separator: str, first_line: int = 1) -> list[Row]:
+def first_rows(text: Text, separator: str) -> list[Row]:
     """The rows at the start of a text, but for decoration."""
-    rest = text.head.split(b"\n", first_line - 1)[-1]
-    lines = rest.split(b"\n", SAMPLE_ROWS + SEARCHED_ROWS)[:-1]
+    lines = text.head.split(b"\n", SAMPLE_ROWS + SEARCHED_ROWS)[:-1]
     widths = [len(line.split() if separator == " " else line.split(separator.encode())) for line in lines]
     check_columns(width := max(widths[:SEARCHED_ROWS], default=1))
     size = sum(len(line) + 1 for line in lines[: sample_size(width) + (SEARCHED_ROWS if width < 2000 else 2)])
     if any(line.count(b'"') % 2 for line in lines[:SEARCHED_ROWS]):  # a row may be wider than any one of its lines
         width += min(sum(widths[:SEARCHED_ROWS]), 500)
-    chunk = next(_chunks([rest[:size], rest[size:]], first_line, separator, width, range(width)), None)
+    chunk = next(_chunks([text.head[:size], text.head[size:]], 1, separator, width, range(width)), None)
     if chunk is None:
         return []
     columns = [column.to_pylist() for column in chunk.columns.values() if column.null_count < len(column)]
@@ -50,8 +49,8 @@ def first_rows(text: Text, separator: str, first_line: int = 1) -> list[Row]:
     ]
 
 
-def text_grid(text: Text, form: Form) -> Grid:
-    rows = first_rows(text, form.separator, form.header_lines[0] if form.header_lines else form.first_line)
+def text_grid(text: Text, form: Form, rows: list[Row]) -> Grid:
+    """`rows` are the text's `first_rows`."""
     header = [""] * form.width
     for row in rows:  # of several header rows, the lowest that names a column
         if row.line in form.header_lines:
@@ -181,9 +180,8 @@ class _Records:
                 is_long |= flags(pc.not_equal(pc.utf8_trim_whitespace(table[name].combine_chunks()), ""))
         starts = np.arange(len(table)) if self.starts is None else self.starts
         self.n_lines = self.n_lines or len(table)
-        faults = {reason: mask[starts] for reason, mask in undecodable(self.block, self.lines).items()}
-        if self.unclosed:
-            faults[_UNCLOSED_QUOTE] = np.isin(starts, self.unclosed)
-        columns = {position: table[names[position]].combine_chunks() for position in wanted}
+        faults = {_UNCLOSED_QUOTE: np.isin(starts, self.unclosed)} if self.unclosed else {}
+        table = table.combine_chunks()  # which, unlike a column's own, copies nothing that is whole already
+        columns = {position: table[names[position]].chunk(0) for position in wanted}
         faults[_TOO_MANY_FIELDS] = is_long
         return Chunk(columns, first_line + starts, lambda rows: some_lines(self.lines(), starts[rows]), faults, True)

@@ -12,7 +12,7 @@ from recommender.sources.grid import some_of
 from recommender.sources.listings import open_grid, read_columns
 from recommender.sources.names import meaning
 from recommender.sources.options import ReadOptions
-from recommender.sources.part import check_rejected
+from recommender.sources.part import UNDECODABLE, check_rejected, id_faults
 
 
 class Exclusions(NamedTuple):
@@ -61,6 +61,8 @@ def _read(path: str | Path, options: ReadOptions) -> pa.Table:
         check_rejected(rejected, len(lines) + len(rejected), allowed=0)
         table = pa.table({f"{role}_id": as_ids(columns[found[0]]).cast(pa.string()) for role, found in chosen.items()})
         for role, ids in zip(chosen, table.columns, strict=True):
+            if id_faults(ids)[UNDECODABLE].any():
+                raise RecommenderError(f"{UNDECODABLE}. Name its --encoding.")
             if ids.null_count:
                 raise RecommenderError(f"line {lines[ids.to_pylist().index(None)]} has no {role}.")
         return table

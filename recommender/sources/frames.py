@@ -61,10 +61,9 @@ def as_ids(column: pa.Array, nobody: Collection[str] = ()) -> pa.DictionaryArray
     encoded = distinct(column)
     text = clean_text(as_text(encoded.dictionary))
     absent = pc.is_in(text, pa.array(["", r"\N", *nobody]))  # \N is how databases dump a null
-    cleaned = pc.if_else(absent, None, text).dictionary_encode()
-    if len(cleaned.dictionary) == len(text):
-        return pa.DictionaryArray.from_arrays(encoded.indices, text, safe=False)
-    return cleaned.take(encoded.indices)
+    if not absent.true_count and text.equals(encoded.dictionary):
+        return encoded
+    return pc.if_else(absent, None, text).dictionary_encode().take(encoded.indices)
 
 
 def without_points(ids: pa.Array) -> pa.Array:

@@ -8,11 +8,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
-from recommender.sources.delimited import text_grid
+import pyarrow as pa
+
+from recommender.sources.delimited import first_rows, text_grid
 from recommender.sources.dropping import NOBODY, Dropped
 from recommender.sources.formats import Table, blaming, is_named, open_tables, reading_from, source_name
 from recommender.sources.frames import without_points
-from recommender.sources.infer.tables import survey, without_side_tables
+from recommender.sources.infer.choosing import survey, without_side_tables
 from recommender.sources.infer.timing import settle_times
 from recommender.sources.long import read_long
 from recommender.sources.options import ReadOptions
@@ -66,18 +68,18 @@ def gather(
 ) -> list[list[Piece]]:
     """The tables of each group of sources. A member of an archive that is among `others` is not one of them."""
     members = [other for other in others if split_member(other)[1]]
-    with _Gatherer(options, purpose, memory or Memory()) as gatherer:
+    with _Gatherer(options, purpose, dropped, memory or Memory()) as gatherer:
         found = [gatherer.decide(group, members) for group in groups]
         timings = iter(settle_times([(piece.name, piece.reading.timing) for group in found for piece in group]))
         found = [[piece.timed(next(timings)) for piece in group] for group in found]
         gatherer.memory.recall_parts({gatherer.key(piece) for group in found for piece in group})
-        return [[gatherer.read(piece, dropped) for piece in group] for group in found]
+        return [[gatherer.read(piece) for piece in group] for group in found]
 
 
 class _Gatherer(ExitStack):
-    def __init__(self, options: ReadOptions, purpose: Purpose, memory: Memory) -> None:
+    def __init__(self, options: ReadOptions, purpose: Purpose, dropped: Dropped, memory: Memory) -> None:
         super().__init__()
-        self.options, self.purpose, self.memory = options, purpose, memory
+        self.options, self.purpose, self.dropped, self.memory = options, purpose, dropped, memory
         self._sources: dict[str, Source] = {}
         self._open: dict[str, list[Table]] = {}
 
@@ -87,7 +89,7 @@ class _Gatherer(ExitStack):
             self._sources[path := source_name(source)] = source
             if (key := self.memory.key_of(path)) not in self.memory.readings:
                 with self._tables(path) as tables:
-                    self.memory.readings[key] = survey(tables, path, self.options, self.purpose)
+                    self.memory.readings[key] = survey(tables, path, self.options, self.purpose, self.dropped)
             if (
                 not isinstance(source, str | Path)
                 and self.memory.readings[key][0].is_numbered
@@ -106,13 +108,13 @@ class _Gatherer(ExitStack):
     def key(self, piece: Piece) -> str:
         return hashlib.sha256(repr([self.memory.key_of(piece.path), piece.reading]).encode()).hexdigest()
 
-    def read(self, piece: Piece, dropped: Dropped) -> Piece:
+    def read(self, piece: Piece) -> Piece:
         reading, key = piece.reading, self.key(piece)
         if reading.layout and key not in self.memory.parts:
             with self._tables(piece.path) as tables, blaming(reading.member):
                 table = next(one for one in tables if (one.member, one.sheet) == (reading.member, reading.sheet))
                 part = _read(table, reading, self.options.for_table(piece.name), self.purpose)
-            self.memory.parts[key] = part.without(dropped) if dropped else part
+            self.memory.parts[key] = part.without(self.dropped) if self.dropped else part
         return piece._replace(part=self.memory.parts.get(key, piece.part))
 
     @contextmanager
@@ -126,7 +128,9 @@ class _Gatherer(ExitStack):
 
 def _read(table: Table, reading: Reading, options: ReadOptions, purpose: Purpose) -> Part:
     content = table.content()
-    grid = text_grid(content, reading.form) if isinstance(content, Text) and reading.form else content
+    grid, form = content, reading.form
+    if isinstance(content, Text) and form:
+        grid = text_grid(content, form, first_rows(content, form.separator))
     assert not isinstance(grid, Text)
     if reading.layout == "long":
         part = read_long(grid, reading, options, is_exact=purpose == "pairs")
@@ -136,4 +140,5 @@ def _read(table: Table, reading: Reading, options: ReadOptions, purpose: Purpose
         part.findings.encoding = content.encoding
     for name in () if purpose == "pairs" else ("user_id", "item_id"):  # pairs are answered as they were asked
         part.rows = respelled(part.rows, name, without_points)
+    pa.default_memory_pool().release_unused()  # the parser's, which sorting could not reuse
     return part

@@ -15,7 +15,7 @@ from recommender.sources.limits import check_columns
 
 Mask = npt.NDArray[np.bool_]
 Positions = npt.NDArray[np.int64]
-SAMPLE_ROWS = 1000
+SAMPLE_ROWS = 500
 # An empty row, a rule, a code fence, a database client's row count, or Excel's hint at the separator.
 DECORATION = (
     r"""^(?:[\s,;|:"\x00\x1a]*|```\w*|[\s|+:,]*[-=─]{3}[-=─\s|+:,;]*|\(\d+,? ?rows?(,? ?affected)?\)|sep=.)\s*$"""
@@ -117,9 +117,11 @@ def flags(mask: pa.Array) -> Mask:
     return result
 
 
-def matches(text: pa.Array, pattern: str) -> Mask:
-    """Where a column, which may be dictionary-encoded, holds the pattern."""
+def matches(text: pa.Array, pattern: str, sign: str = "") -> Mask:
+    """Where a column, which may be dictionary-encoded, holds the pattern. Any match holds `sign`, a quicker test."""
     if not pa.types.is_dictionary(text.type):
         return flags(pc.match_substring_regex(text, pattern))
+    if sign.encode() not in bytes(text.dictionary.buffers()[2] or b""):
+        return np.zeros(len(text), bool)
     found = pc.match_substring_regex(text.dictionary, pattern)
     return flags(found.take(text.indices)) if found.true_count else np.zeros(len(text), bool)

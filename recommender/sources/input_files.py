@@ -5,7 +5,7 @@ from pathlib import Path
 
 from recommender.errors import RecommenderError
 from recommender.sources.formats import open_tables, reading_from
-from recommender.sources.infer.tables import survey
+from recommender.sources.infer.choosing import survey
 from recommender.sources.options import ReadOptions
 from recommender.sources.sources import find_sources, named_file
 

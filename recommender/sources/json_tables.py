@@ -17,7 +17,7 @@ from recommender.sources.engine import query
 from recommender.sources.grid import SAMPLE_ROWS, Chunk, Grid, flags, sample_size
 from recommender.sources.limits import check_cells, check_columns, check_in_memory
 from recommender.sources.names import SURE, meaning
-from recommender.sources.text import Text, lines_of, some_lines, undecodable
+from recommender.sources.text import Text, lines_of, some_lines
 
 Key = tuple[str, ...]  # the way to a field through nested objects
 _START = re.compile(rb"""\A(?:\s|(?:#|//|```).*\n)*+(?=\{\s*["'}]|\[\s*[{\]])""")
@@ -34,7 +34,7 @@ def json_grid(text: Text) -> Grid | None:
         len(key) == 1 and not isinstance(value, list) for key, value in objects[0].items()
     )
     if lines[0].startswith(b"{") and lines[0].strip() != b"{" and (len(objects) > 1 or is_one_record):
-        head = text.head.split(b"\n", 5 * SAMPLE_ROWS)[:-1]
+        head = text.head.split(b"\n", 10 * SAMPLE_ROWS)[:-1]
         return _grid("JSON Lines", filter(None, map(_object, head)), text.blocks)
     document = bytearray()
     for block in text.blocks(check_in_memory):
@@ -92,7 +92,7 @@ def _chunk(block: bytes, first_line: int, pointers: dict[int, str]) -> Chunk:
     text = pa.Table.from_batches(pa.table({"line": lines}).to_batches(max_chunksize=2**14))
     fields = query("read_json_lines", {"pointers": list(pointers.values())}, lines=text)["fields"].combine_chunks()
     columns = {position: pc.list_element(fields, place) for place, position in enumerate(pointers)}
-    faults = undecodable(block, lambda: lines) | {"not a JSON object": flags(fields.is_null())}
+    faults = {"not a JSON object": flags(fields.is_null())}
     if len(columns) > 1:
         is_foreign = np.all([flags(column.is_null()) for column in columns.values()], axis=0)
         faults["none of the fields that the other lines have"] = is_foreign

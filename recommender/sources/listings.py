@@ -14,7 +14,8 @@ from recommender.errors import RecommenderError
 from recommender.sources.formats import Table, open_tables, reading_from, source_name
 from recommender.sources.frames import as_text
 from recommender.sources.grid import Grid, Positions, matches
-from recommender.sources.infer.tables import grid_of, subject_of
+from recommender.sources.infer.choosing import subject_of
+from recommender.sources.infer.header import grid_of
 from recommender.sources.names import meaning
 from recommender.sources.options import ReadOptions
 from recommender.sources.part import malformed_rows

@@ -23,6 +23,7 @@ from recommender.sources.part import (
     check_rejected,
     compacted,
     first_reasons,
+    id_faults,
     is_absent,
     rating_faults,
     rejected_rows,
@@ -96,11 +97,11 @@ class _Reader:
         )
         items = as_ids(cells["item"], nobody if "event" in cells else [])
         rows = {"user_id": users, "item_id": items}
-        self.n_rounded += int(np.count_nonzero(matches(users, _ROUNDED) | matches(items, _ROUNDED)))
+        self.n_rounded += int(np.count_nonzero(matches(users, _ROUNDED, "E+") | matches(items, _ROUNDED, "E+")))
         needed = [cells[role] for role in ("user", "item", "rating", "time") if role in cells]
         if chunk.ragged and (short := [column for column in needed if column.null_count]):
             chunk.faults["too few fields"] = np.any([is_absent(column) for column in short], axis=0)
-        faults = {"no user": is_absent(users), "no item": is_absent(items)}
+        faults = {"no user": is_absent(users), "no item": is_absent(items)} | id_faults(users, items)
         # A shop's log has guests, and rows for shipping or for pages that show no item.
         skips = {GUEST: faults["no user"], NO_ITEM: faults["no item"]} if self.is_log else {}
         if "quantity" in cells:

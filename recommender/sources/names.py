@@ -55,7 +55,8 @@ _TIERS = {
     kind: {word: tier for tier, some in enumerate(tiers) for word in some.split()} for kind, tiers in _WORDS.items()
 }
 # An id beats a handle, which beats a name.
-_ENDINGS = {"": 1} | dict.fromkeys(["handle", "slug", "email"], 2) | dict.fromkeys(["name", "title"], 3)
+_FORMS = ("", "sku isbn asin ean upc", "handle slug email", "name title description bezeichnung")
+_ENDINGS = {"": 1} | {ending: form for form, endings in enumerate(_FORMS) for ending in endings.split()}
 _ID_ENDINGS = ("id", "ids", "key", "no", "nr", "num", "number", "nummer", "code", "uuid", "idx", "index")
 _ROW_NUMBERS = {*_ID_ENDINGS, "", "n", "row", "rownum", "unnamed0", "serial", "sno", "slno"}
 _FILLERS = {"the", "my", "your", "what", "whats", "s", "is", "full", "first", "raw", "hashed", "anon", "pseudo"}
@@ -84,6 +85,10 @@ def meaning(name: str) -> Meaning:
         inner = meaning(bare.partition(".")[2])
         if inner.kind in ("user", "item", "rating") and words(bare)[-1] != "title":
             return Meaning(inner.kind, inner.doubt + 2 * SURE)
+    if found.kind in ("", "id", "name") and len(parts) > 1 and " " not in bare.strip():  # "billing_email"
+        inner = _as_id(parts[1:])
+        if inner and (parts[-1] in (*_ID_ENDINGS, "email") or parts[-1].endswith("name")):
+            return Meaning(inner.kind, inner.doubt + 4 * SURE)
     return found if name else Meaning()
 
 

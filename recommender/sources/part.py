@@ -12,10 +12,10 @@ from pydantic import BaseModel
 
 from recommender.errors import RecommenderError
 from recommender.sources.dropping import Dropped
-from recommender.sources.grid import Chunk, Mask, Positions
+from recommender.sources.grid import Chunk, Mask, Positions, matches
 from recommender.sources.options import ReadOptions
 from recommender.sources.sources import printable
-from recommender.sources.text import UNDECODABLE
+from recommender.sources.text import BROKEN, legible
 
 ID = pa.dictionary(pa.int32(), pa.string())
 NO_ROWS = pa.schema({"user_id": ID, "item_id": ID}).empty_table()
@@ -23,7 +23,7 @@ REJECTED = pa.schema({"line": pa.int64(), "reason": pa.string(), "text": pa.stri
 NO_REJECTS = REJECTED.empty_table()
 MOST_REJECTED = 0.01
 NOT_A_NUMBER, OFF_SCALE = "the rating is not a number", "the rating is off the scale"
-NOT_A_TIME = "the time is unreadable"
+NOT_A_TIME, UNDECODABLE = "the time is unreadable", "an id has bytes that are not text in the file's encoding"
 _ADVICE = {
     NOT_A_NUMBER: "If such a value means 'not rated', pass it as --missing; if the column is wrong, see --rating-col.",
     OFF_SCALE: "If such a value means 'not rated', pass it as --missing; otherwise widen --scale.",
@@ -72,7 +72,7 @@ def _possible_fields(text: str) -> list[str]:
 
 
 def compacted(rows: pa.Table, all_used: bool = False) -> pa.Table:
-    """The same rows with one dictionary for each column of text, which holds only what is in use."""
+    """The same rows with one chunk for each column of text, whose dictionary holds only what is in use."""
     if not len(rows):
         return rows.schema.empty_table()
     for position, name in enumerate(rows.column_names):
@@ -86,7 +86,7 @@ def compacted(rows: pa.Table, all_used: bool = False) -> pa.Table:
         if not is_used.all():
             renumbered = pa.array(np.cumsum(is_used) - 1, pa.int32())
             ids, codes = ids.filter(is_used), [renumbered.take(piece) for piece in codes]
-        rows = rows.set_column(position, name, coded(codes, ids))
+        rows = rows.set_column(position, name, coded([pa.concat_arrays(codes)], ids))
     return rows
 
 
@@ -113,6 +113,10 @@ def malformed_rows(chunk: Chunk, rows: Positions) -> pa.Table:
     return rejected_rows(chunk.lines[rows], first_reasons(chunk.faults, rows), chunk.text(rows), pa.nulls(len(rows)))
 
 
+def id_faults(*columns: pa.Array) -> dict[str, Mask]:
+    return {UNDECODABLE: np.any([matches(ids, BROKEN, BROKEN) for ids in columns], axis=0)}
+
+
 def rating_faults(values: npt.NDArray[np.float64], options: ReadOptions) -> dict[str, Mask]:
     faults = {NOT_A_NUMBER: np.isinf(values)}
     if options.scale:
@@ -121,7 +125,7 @@ def rating_faults(values: npt.NDArray[np.float64], options: ReadOptions) -> dict
 
 
 def rejected_rows(lines: npt.ArrayLike, reasons: Sequence[str], text: pa.Array, users: pa.Array) -> pa.Table:
-    columns = [lines, reasons, pc.utf8_slice_codeunits(text, 0, _LONGEST_TEXT), users.cast(pa.string())]
+    columns = [lines, reasons, pc.utf8_slice_codeunits(legible(text), 0, _LONGEST_TEXT), users.cast(pa.string())]
     return pa.table(columns, schema=REJECTED)
 
 

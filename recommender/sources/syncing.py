@@ -92,7 +92,9 @@ class Stored(Memory):
     def save(self) -> None:
         for path, seen in self._seen.items():
             check_unchanged(path, seen)
+        # What is wrong with a table that was left out may quote its rows, and so a user who is to be dropped.
+        readings = {key: found for key, found in self.readings.items() if not any(one.problem for one in found)}
         self._mirror.add(
-            {key: readings for key, readings in self.readings.items() if key not in self._stored},
+            {key: found for key, found in readings.items() if key not in self._stored},
             {key: part for key, part in self.parts.items() if key not in self._stored},
         )

@@ -10,12 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
-from recommender.sources.grid import Mask, Positions, flags
+from recommender.sources.grid import Positions
 from recommender.sources.infer.encoding import encoding_of
 from recommender.sources.limits import MB, check_line
 
-UNDECODABLE = "bytes that are not text in the file's encoding"
-BROKEN = "\uffff"  # stands for such bytes. It is not a character, so no text holds it
+BROKEN = "\uffff"  # stands for bytes that are not text in the encoding. It is no character, so no text holds it
 codecs.register_error("recommender", lambda error: (BROKEN, getattr(error, "end", 0)))
 
 
@@ -78,6 +77,11 @@ def _with_line_feeds(block: bytes) -> bytes:
     return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
+def legible(text: pa.Array) -> pa.Array:
+    """With the usual sign for each broken character. That will do for a title, but two ids could become one."""
+    return pc.replace_substring(text, BROKEN, "\ufffd")
+
+
 def lines_of(block: bytes) -> pa.Array:
     """Each line with its line feed, without a copy."""
     bounds = np.concatenate([[0], np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1]).astype(np.int32)
@@ -86,8 +90,3 @@ def lines_of(block: bytes) -> pa.Array:
 
 def some_lines(lines: pa.Array, chosen: Positions) -> pa.Array:
     return pc.utf8_rtrim(lines.take(chosen), "\n")
-
-
-def undecodable(block: bytes, lines: Callable[[], pa.Array]) -> dict[str, Mask]:
-    is_broken = not block.isascii() and BROKEN.encode() in block
-    return {UNDECODABLE: flags(pc.match_substring(lines(), BROKEN))} if is_broken else {}

@@ -21,6 +21,7 @@ from recommender.sources.part import (
     check_rejected,
     compacted,
     first_reasons,
+    id_faults,
     malformed_rows,
     rating_faults,
     rejected_rows,
@@ -58,7 +59,7 @@ def read_wide(grid: Grid, reading: Reading, options: ReadOptions) -> Part:
         as_ids(pa.array(column_ids, pa.string())).take(cells.columns),
     ]
     rows = pa.table([*ids[:: 1 if are_users else -1], cells.values], names=["user_id", "item_id", "rating"])
-    faults = rating_faults(cells.values, options)
+    faults = id_faults(*ids) | rating_faults(cells.values, options)
     if time is not None:
         times, is_unreadable = read_times(sheet.beside, reading.timing, options)
         rows, faults[NOT_A_TIME] = rows.append_column("occurred_at", times.take(cells.rows)), is_unreadable[cells.rows]

@@ -74,3 +74,8 @@ def test_a_frame():
 )
 def test_types(name, cells, expected):
     assert typed(pa.array(cells), name).to_pylist() == expected
+
+
+def test_a_broken_character_costs_no_item(save):
+    content = "item,title\n1,Café Ñandú\n2,Zo".encode() + b"\xc3\n"
+    assert read_items(save(content))["title"].to_pylist() == ["Café Ñandú", "Zo\ufffd"]

@@ -79,6 +79,15 @@ def test_json_documents(read, document, indent):
     assert read(json.dumps(document, indent=indent)) == EXPECTED
 
 
+def test_zstd_after_a_skippable_frame_and_feather_with_string_views(read):
+    assert read(b"\x50\x2a\x4d\x18\x04\0\0\0size" + pa.compress(CSV, "zstd", asbytes=True)) == EXPECTED
+    views = {"user": pa.array(["Ann", "Bo"], pa.string_view()), "item": pa.array(["Up", "7"], pa.string_view())}
+    table, file = pa.table(views | {"rating": [4, 5]}), io.BytesIO()
+    with pa.ipc.new_file(file, table.schema) as writer:
+        writer.write_table(table)
+    assert read(file.getvalue()) == EXPECTED
+
+
 def test_json_lines(read, refusal):
     lines = [json.dumps({"user": {"id": row["user"]}, "item": row["item"], "stars": row["rating"]}) for row in RECORDS]
     assert read("// exported\n" + "\n\n".join(lines)) == EXPECTED

@@ -30,6 +30,7 @@ LONG = {
     "typed headers": "user_id:token\titem_id:token\trating:float\nAnn\tUp\t4\nAnn\tHeat\t2\nBo\tUp\t5\n",
     "a review of several lines": 'user,item,rating,text\nAnn,Up,4,"a,\n""b"", c,d,e"\nAnn,Heat,2,\nBo,Up,5,ok\n',
     "backslash escapes": '"user";"item";"rating";"x"\n"Ann";"Up";"4";"a \\"b\\"; c"\n"Ann";"Heat";"2";""\nBo;Up;5;\n',
+    "a genre named like a kind": "user,item,rating,Action\nAnn,Up,4,0\nAnn,Heat,2,1\nBo,Heat,,1\nBo,Up,5,0\n",
     "'watched' is not a time": "user,item,watched,rating\nAnn,Up,yes,4\nAnn,Heat,no,2\nBo,Up,yes,5\n",
 }
 WIDE = {
@@ -101,6 +102,9 @@ def test_tables_that_could_be_mistaken(read, content, expected):
     [
         ("a,b,c\n1,10,4\n1,20,2\n2,10,5\n", "--user-col and --item-col"),
         ("cook,meal,stars\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n", "--user-col and --item-col"),
+        ("user,hotel,food,value\nAnn,Ritz,4,3\nBo,Ritz,2,5\n", "--rating-col"),
+        ('user,items\nAnn,"a,b"\nBo,"b,c"\n', "one item a row"),
+        ("film,Site,A,B,C\nw,7.4,1,2,3\nx,6.1,4,5,3\ny,8.2,2,2,4\nz,7.7,5,1,3\n", "--ignore-col 'Site'"),
         ("Kollege,Up,Heat\nAnn,4,2\nBo,5,-\n", "--layout items-in-rows"),
         ("name,Up,Heat,Age\nAnn,4,2,3\nBo,5,1,4\n", "--keep 'Age'"),
         ("name,Up,Heat\nAnn,4,2\nBo,5,1\nTotal,3,4\n", "--ignore-row 'Total'"),

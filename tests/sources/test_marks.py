@@ -40,3 +40,7 @@ def test_a_mark_among_continuous_ratings():
     check_marks(pa.chunked_array([values]))
     with pytest.raises(RecommenderError, match="--missing 99"):
         check_marks(pa.chunked_array([values, [99.0]]))
+
+
+def test_an_answer_after_the_best_that_says_not_seen_is_questioned(refusal):
+    assert "--missing 6" in refusal("user,item,rating\na,x,1 - bad\na,y,5 - good\nb,x,6 - have not seen it\n")

@@ -1,12 +1,14 @@
 import hashlib
 import os
+import tempfile
 import time
 import zipfile
 
+import pandas as pd
 import pytest
 
 from recommender.errors import RecommenderError
-from recommender.sources import gathering, store
+from recommender.sources import gathering, long, store
 from recommender.sources.dropping import Dropped
 from recommender.sources.options import ReadOptions
 
@@ -122,3 +124,51 @@ def test_a_test_file_inside_an_archive_is_not_trained_on(ingest, folder, tmp_pat
             archive.write(folder / name, name)
     assert len(ingest([path]).events) == 4
     assert {user for user, _, _ in triples(ingest([path], test=path / "b.csv").events)} == {"Ann"}
+
+
+def test_the_store_keeps_a_log_beside_ratings(ingest, folder, monkeypatch):
+    (folder / "c.csv").write_text("user,sku,event,position,description\nCy,m,view,2,Mug\nCy,m,buy,1,\n,m,view,1,Mug\n")
+    first = ingest()
+    monkeypatch.delattr(gathering, "open_tables")
+    second = ingest()
+    assert (first.events.to_table(), first.summary) == (second.events.to_table(), second.summary)
+    assert second.events.to_table()["event"].drop_null().to_pylist() == ["buy", "view"]
+    assert "Mug" in second.events.item_attributes["title"].to_pylist()
+    assert len(second.events.ratings) == 4
+
+
+def test_a_new_file_can_change_what_a_stored_ones_dates_mean(ingest, folder):
+    (folder / "a.csv").write_text("user,item,rating,date\nAnn,Up,4,02/03/2024\n")
+    for evidence, month in (("25/03/2024", 3), ("03/25/2024", 2)):
+        (folder / "b.csv").write_text(f"user,item,rating,date\nBo,Up,5,{evidence}\n")
+        assert ingest().events.to_table()["occurred_at"][0].as_py().month == month
+
+
+def test_a_test_file_may_be_events(ingest, folder, tmp_path):
+    (tmp_path / "later.csv").write_text("user,item\nAnn,Jaws\nAnn,Jaws\n")
+    result = ingest(test=tmp_path / "later.csv")
+    assert (len(result.test), result.test.ratings) == (2, None)
+    assert result.summary[-1] == "Test: 2 events; 0 rejected rows."
+
+
+def test_a_dropped_user_is_not_in_what_was_left_out(ingest, folder, tmp_path):
+    (folder / "sheet.csv").write_text("movie,Cy,Dee,Forgetme\nUp,4,2,great\nHeat,3,1,poor\n")
+    (folder / "users.csv").write_text("user,town\nForgetme,a\nAnn,b\nBo,c\nCy,d\n")
+    (folder / "log.csv").write_text("user,sku,description\nForgetme,n,Forgetme's mug\nAnn,m,Mug\n")
+    result = ingest(dropped=Dropped.named(["Forgetme"]))
+    assert "Forgetme" not in repr([result.summary, result.reading, result.events.item_attributes.to_pylist()])
+    assert not any(b"Forgetme" in file.read_bytes() for file in tmp_path.glob("store.duckdb*"))
+
+
+def test_nothing_has_a_name_in_the_temporary_folder_while_it_is_read(ingest, tmp_path, monkeypatch):
+    """So a kill, at which nothing can tidy up, leaves nothing there."""
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    pd.DataFrame({"user": ["a"], "item": ["x"], "rating": [4]}).to_parquet(tmp_path / "a.parquet")
+    with zipfile.ZipFile(path := tmp_path / "all.zip", "w") as archive:
+        archive.write(tmp_path / "a.parquet", "a.parquet")
+        archive.writestr("b.csv", "".join(f"{n // 9},{n % 9},{n % 5 + 1}\n" for n in range(40_000)))
+    seen, original = [], long._Reader.tidy
+    monkeypatch.setattr(long._Reader, "tidy", lambda *given: seen.append([*scratch.iterdir()]) or original(*given))
+    assert len(ingest([path]).events) == 40_001
+    assert seen == [[], []]

@@ -53,5 +53,19 @@ def test_mixed_orders_and_bad_dates_name_their_lines(refusal):
     assert "--time-format" in refusal(dated("31/01/2024"), time_format="%Q")
 
 
+def test_an_abbreviation_with_two_meanings_is_asked_about(collect, refusal):
+    assert "--zone BST=" in refusal(dated("2024-01-31 18:42 BST"))
+    assert collect(dated("2024-01-31 18:42 BST"), zone="BST=+01:00").rows["occurred_at"].to_pylist() == [MOMENT]
+
+
+def test_counts_keep_their_order_whatever_their_size(collect):
+    times = collect(dated(5, 2024, 45322, 9 * 10**9, 2 * 10**10)).rows["occurred_at"].to_pylist()
+    assert times == sorted(times)
+
+
+def test_a_year(collect):
+    assert collect(dated(2024)).rows["occurred_at"].to_pylist() == [DAY.replace(day=1)]
+
+
 def test_a_date_and_a_time_of_day_are_joined(collect):
     assert collect("user,item,rating,Date,Time\nu,i,3,31/01/2024,17:42\n").rows["occurred_at"].to_pylist() == [MOMENT]

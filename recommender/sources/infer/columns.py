@@ -72,8 +72,10 @@ class Column:
         """An id is never a date. Unless its header says that it is one, it is seldom absent and never a fraction."""
         if self.is_time and spelling(self.said[0]):
             return False
-        is_fraction = 2 * sum(not value.is_integer() for value in self.numbers) > len(self.filled)
-        return self.kind in ("user", "item") or (2 * len(self.filled) > len(self.sample) and not is_fraction)
+        if self.kind in ("user", "item"):
+            return True
+        n_fractions = sum(not value.is_integer() for value in self.numbers)
+        return 2 * len(self.filled) > len(self.sample) and 2 * n_fractions <= len(self.filled)
 
     @property
     def is_whole(self) -> bool:

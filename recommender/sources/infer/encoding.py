@@ -27,7 +27,7 @@ def encoding_of(block: bytes) -> str:
     text = sample.decode(errors="replace")
     n_broken = text.count("\ufffd")
     if odds.get(best, 0) < 0.1 and len(text) - len(text.encode("ascii", "ignore")) > 2 * n_broken:
-        return "utf-8"  # with a few broken bytes, which cost their rows and must not garble the others
+        return "utf-8"  # with a few broken bytes, which must not garble the rest
     if odds.get(best, 0) < _HEAD_START["cp1252"]:
         raise RecommenderError(
             "it is not text in an encoding that can be recognised. If it is text, name its encoding, "

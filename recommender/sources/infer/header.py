@@ -5,8 +5,9 @@ from collections import Counter
 from itertools import takewhile
 
 from recommender.sources.cells import UNRATED, is_number, read_rating
-from recommender.sources.delimited import SEARCHED_ROWS, first_rows
-from recommender.sources.grid import DECORATION
+from recommender.sources.delimited import SEARCHED_ROWS, Row, first_rows, text_grid
+from recommender.sources.formats import Table
+from recommender.sources.grid import DECORATION, Grid
 from recommender.sources.names import SURE, meaning
 from recommender.sources.options import ReadOptions
 from recommender.sources.reading import Form
@@ -29,9 +30,17 @@ _QUOTED = re.compile(r'(?<!\w)"(?:[^"]++|"")*+"(?!\w)')
 Rows = list[list[str]]
 
 
-def form_of(text: Text, options: ReadOptions) -> Form:
+def grid_of(table: Table, options: ReadOptions) -> tuple[Grid, Form | None]:
+    text = table.content()
+    if not isinstance(text, Text):
+        return text, None
     separator = "," if text.sheet else options.separator or _separator(text.head)
     found = first_rows(text, separator)
+    form = _form(text, separator, found, options)
+    return text_grid(text, form, found), form
+
+
+def _form(text: Text, separator: str, found: list[Row], options: ReadOptions) -> Form:
     lines, rows = [row.line for row in found], [row.cells for row in found]
     if options.header_row is None:
         top = _header_row(rows) if rows else None

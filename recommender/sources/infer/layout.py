@@ -10,7 +10,7 @@ from recommender.sources.reading import Role
 from recommender.sources.wide import grid_question
 
 _ABOUT_ITEMS = {"genre", "genres", "director", "author"}
-_NOT_ITEMS = ("time", "quantity", "measure", "summary", "order", "event")
+_NOT_ITEMS = ("quantity", "measure", "summary", "order", "event")
 _WIDEST_LONG_WITHOUT_HEADER = 6
 
 
@@ -99,7 +99,9 @@ def _is_matrix(columns: Columns) -> bool:
 
 def _has_items_across(columns: Columns, key: Column | None) -> bool:
     others = [column for column in columns.free if column is not key]
-    rated = [one for one in others if one.is_scale and one.name and not (one.kind in _NOT_ITEMS or one.is_sure("id"))]
+    rated = [
+        one for one in others if one.is_scale and one.name and not (one.kind in _NOT_ITEMS or one.is_sure("id", "time"))
+    ]
     n_items = len(rated) + sum(not one.said and bool(one.name) and not one.kind for one in others) if rated else 0
     is_one_row_each = key is not None and 2 * key.n_distinct > len(key.filled)
 
@@ -137,7 +139,7 @@ def _starts_with_ids(free: list[Column], rated: list[Column]) -> bool:
     first, second = free[:2]
     if any(one.is_text and not one.kind and not one.name.endswith("?") for one in (first, second)) and len(rated) < 4:
         return True
-    if not (first.is_whole and second.is_whole) or len(free) < 3 or first.kind in _NOT_ITEMS:
+    if not (first.is_whole and second.is_whole) or len(free) < 3 or first.kind in (*_NOT_ITEMS, "time"):
         return first.kind in ("user", "item", "id")
     is_in_order = len(first.numbers) > 3 and first.numbers == sorted(first.numbers) and len(rated) <= 3
     return is_in_order or _is_beyond(first, rated[-1:]) or _is_beyond(second, rated[-1:])

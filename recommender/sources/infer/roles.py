@@ -11,7 +11,9 @@ from recommender.sources.reading import Purpose, Role
 Roles = dict[Role, Column | None]  # None where it is settled that there is no such column
 
 # Values, unlike names, are evidence of what a column is.
-_DEEDS = re.compile(r"(?i).*(view|click|cart|basket|purchas|transact|checkout|wish|bought|\b(buy|order|pv|fav|play)\b)")
+_DEEDS = re.compile(
+    r"(view|click|cart|basket|purchase|transaction|checkout|wishlist|bought|\b(buy|order|pv|fav|play|rate|rating))e?d?\b"
+)
 _OPINIONS = re.compile(r"(?i).*\b((dis)?(agree|like|satisfie)d?|loved?|hated?|good|bad|great|poor|excellent|awful)\b")
 _CLOCK = re.compile(r"\d?\d:\d\d(:\d\d)?( ?[AaPp][Mm])?")
 _MOST_KINDS = 50
@@ -76,7 +78,8 @@ class _Finder:
         if role == "rating":
             # Beside prices or kinds of event, a vague name such as "value" is more likely to be money.
             is_shops = any(one.kind == "quantity" or "price" in words(one.name) or _is_kinds(one) for one in self.left)
-            named = [one for one in self.named(role) if one.doubt < 2 * SURE or (one.could_rate and not is_shops)]
+            is_alone = not is_shops and sum(map(self._may_rate, self.left)) < 2
+            named = [one for one in self.named(role) if one.doubt < 2 * SURE or (one.could_rate and is_alone)]
         else:
             named = [one for one in self.named(role) if one.could_be_ids]
         if any(words(one.name)[-1:] in (["body"], ["text"], ["review"]) for one in self.left):
@@ -139,7 +142,9 @@ class _Finder:
             self.roles[role] = column
 
     def event(self) -> None:
-        kinds = sorted(filter(_is_kinds, self.left), key=lambda one: one.doubt)
+        kinds = sorted(
+            (one for one in self.left if _is_kinds(one, self.roles.get("rating"))), key=lambda one: one.doubt
+        )
         if "event" not in self.roles and len(kinds) > 1 and kinds[0].doubt == kinds[1].doubt:
             raise self._question("event", f"the kind of event could be in any of {listing(kinds)}")
         self.roles.setdefault("event", next(iter(kinds), None))
@@ -148,15 +153,21 @@ class _Finder:
         left = self.left if self.has_header else [one for one in self.left if one.said]
         fits = [] if "rating" in self.roles else list(filter(self._may_rate, left))
         if "rating" not in self.roles and left and not self.has_header and not self.roles["event"]:
-            if len(left) < 3 or fits in ([], left[:1]):
+            is_third = not (time := self.roles["time"]) or time.position > left[0].position
+            if is_third and (len(left) < 3 or fits in ([], left[:1])):
                 fits, self.roles["rating"] = [], left[0]  # whatever it holds: a row that does not fit is then named
         elif self.purpose == "newcomer" and len(fits) == 1 == len(left) and fits[0].could_rate:
             self.roles["rating"] = fits.pop()
         if fits:
+            choice = "COLUMN" if fits[1:] else repr(self.columns.option(fits[0]))
             raise RecommenderError(
                 f"{listing(fits)} might be the rating, or this might be a log of events that have none. "
-                f"Pass --rating-col {self.columns.option(fits[0])!r} or --rating-col none."
-                + (" Answers in words need a number, as in '4 - good'." if not fits[0].could_rate else "")
+                f"Pass --rating-col {choice} or --rating-col none."
+                + (
+                    " Answers in words need a number, as in '4 - good'."
+                    if fits[0].is_text and not fits[0].could_rate
+                    else ""
+                )
             )
         column = self.roles.get("rating")
         is_told = "rating" in self.columns.given or self.columns.options.scale
@@ -188,11 +199,17 @@ class _Finder:
     def details_of_a_log(self) -> None:
         if self.roles.get("rating") and not self.roles["event"]:
             return
+        item = self.known_ids[-1]
+        mark = r"^\[.*,.*\]$" + ("|[,;|]" if item.name.lower().endswith("s") else "")
+        if "item" not in self.columns.given and 2 * sum(bool(re.search(mark, one)) for one in item.filled) > len(
+            item.filled
+        ):
+            raise RecommenderError(f"{item.label} holds lists, such as {item.filled[0][:60]!r}. Save one item a row.")
         positions = [one for one in self.named("order") if one.numbers and all(map(float.is_integer, one.numbers))]
         has_times = (times := self.roles["time"]) and times.filled
         self.roles.setdefault("order", None if has_times else next(iter(positions), None))
         self.roles.setdefault("quantity", next((one for one in self.named("quantity") if not one.is_text), None))
-        titles = (one for one in self.named("item") + self.named("name") if _is_title(one, self.known_ids[-1]))
+        titles = (one for one in self.named("item") + self.named("name") if _is_title(one, item))
         self.roles.setdefault("title", next(titles, None))
 
     def _question(self, role: Role, problem: str) -> RecommenderError:
@@ -216,11 +233,17 @@ def _may_name(column: Column, role: Role) -> bool:
     return column.is_sure("name") or (bool(column.name) and column.kind in kinds)
 
 
-def _is_kinds(column: Column) -> bool:
+def _is_kinds(column: Column, rating: Column | None = None) -> bool:
+    """Beside ratings it takes more to tell, as "Action" may be a genre, and a kind makes events of unrated rows."""
     if not 0 < column.n_distinct <= _MOST_KINDS or column.is_time or column.kind not in ("", "event"):
         return False
-    n_deeds = sum(len(cell) < 30 and bool(_DEEDS.match(cell)) for cell in column.filled)
-    return column.is_sure("event") or 2 * n_deeds > len(column.filled)
+    deeds = {cell for cell in set(column.filled) if len(cell) < 30 and _DEEDS.search(" ".join(words(cell)))}
+    are_deeds = 2 * sum(cell in deeds for cell in column.filled) > len(column.filled)
+    if rating is None:
+        return column.is_sure("event") or are_deeds
+    has_gaps = len(rating.said) < len(rating.sample)
+    is_named = column.is_sure("event") and (column.is_text or len(words(column.name)) > 1)
+    return is_named + are_deeds + has_gaps > 1
 
 
 def _is_title(column: Column, item: Column) -> bool:

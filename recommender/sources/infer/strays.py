@@ -53,15 +53,19 @@ def strays(cells: Cells, names: dict[int, str], unit: str, options: ReadOptions)
             if not any(_is_computed(values[line], base, is_named=True) for base in bases) and not _is_apart(
                 values[line], bases[0]
             ):
-                raise RecommenderError(
-                    f"{titles[line]!r} is on the scale of the ratings, and is not computed from them. "
-                    f"Pass --ignore-{unit} {titles[line]!r} to leave it out, or --keep {titles[line]!r}."
-                )
+                raise _question(titles[line], "is on the scale of the ratings, and is not computed from them", unit)
             is_stray[line] = True
         if is_stray.any():  # Max is a person, except beside an average
             for line in np.flatnonzero(is_figure):
                 is_stray[line] |= _is_computed(values[line], values[~is_stray & ~is_figure], is_named=True)
+        for line in _partly_off(values, ~is_stray) if unit == "col" else []:
+            if is_free[line]:
+                raise _question(titles[line], "is not on the same scale as the other columns", unit)
     return list(map(int, lines[is_stray]))
+
+
+def _question(name: str, problem: str, unit: str) -> RecommenderError:
+    return RecommenderError(f"{name!r} {problem}. Pass --ignore-{unit} {name!r} to leave it out, or --keep {name!r}.")
 
 
 def _matrix(cells: Cells, lines: Positions) -> Matrix:
@@ -87,6 +91,21 @@ def _are_far(values: Matrix, is_ordinary: Mask) -> Mask:
     is_beyond = np.nanmedian(sizes, axis=1) > max(10, usual * (1.5 if usual <= 10 else 2.5))
     is_far: Mask = is_beyond & (np.isfinite(values).mean(axis=1) >= 0.8)
     return is_far
+
+
+def _partly_off(values: Matrix, is_kept: Mask) -> list[int]:
+    """The odd line, such as a site's own score, that often leaves a short scale which all the others keep to."""
+    values = np.where(is_kept[:, None], _without_codes(values), np.nan)
+    n_filled = np.isfinite(values).sum(axis=1)
+    usual = np.nanmedian(np.nanmax(values, axis=1))
+    n_off = ((values > (7 if usual <= 5 else 11)) | (values * 2 % 1 > 0)).sum(axis=1)
+    is_odd = (n_off > 1) & (3 * n_off >= n_filled) & (n_filled >= 0.8 * values.shape[1])
+    is_clear = (
+        usual <= 10
+        and 3 * is_odd.sum() < is_kept.sum()
+        and n_filled[~is_odd].sum() > max(11, 20 * n_off[~is_odd].sum())
+    )
+    return list(map(int, np.flatnonzero(is_odd))) if is_clear else []
 
 
 def _is_off_scale(own: Matrix, others: Matrix) -> bool:

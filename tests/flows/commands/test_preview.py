@@ -75,3 +75,34 @@ def test_the_account_of_a_reading(tmp_path, preview):
     assert "1 repeated pair (the latest rating is kept); 1 unrated row; 0 rejected rows" in printed
     assert "Every rating is 1" in printed
     assert "wrong way round" not in printed
+
+
+READABLE = [case["file"] for case in tomllib.loads((CASES / "cases.toml").read_text("utf-8"))["case"][:15]]
+
+
+@pytest.mark.parametrize(
+    "name", [*READABLE, "doubtful/shop_events.csv", "doubtful/norm_row.csv", "doubtful/small_times"]
+)
+def test_a_pinned_reading_gives_the_same_rows(preview, tmp_path, name):
+    (tmp_path / "pinned.toml").write_text(preview(CASES / name, "--toml")[1], "utf-8")
+    assert (
+        preview(CASES / name, "--csv", "--config", tmp_path / "pinned.toml")[:2] == preview(CASES / name, "--csv")[:2]
+    )
+
+
+def test_a_pinned_reading_holds_when_the_files_change(preview, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    Path("in/a.csv").write_text("user,item,date\nAnn,Up,25/03/2024\n")
+    Path("in/b.csv").write_text("wer;was;date\nBo;Up;26/03/2024\n")
+    Path("recommender.toml").write_text('sources = ["in"]\n[reading.files."b.*"]\nuser_col = 1\nitem_col = 2\n')
+    pinned = preview("--toml")[1]
+    assert tomllib.loads(pinned)["reading"]["files"]["a.csv"] == {
+        "user_col": "user",
+        "item_col": "item",
+        "separator": ",",
+    }
+    Path("recommender.toml").write_text(f'sources = ["in"]\n{pinned}')
+    Path("in/a.csv").write_text("user,item,date,slot\nAnn,Up,02/03/2024,3\n")
+    Path("in/b.csv").write_text("wer;was;date\nBo;Up;04/03/2024\n")
+    assert [row["occurred_at"][:10] for row in rows_in(preview("--csv")[1])] == ["2024-03-02", "2024-03-04"]

@@ -86,9 +86,9 @@ def meaning(name: str) -> Meaning:
         if inner.kind in ("user", "item", "rating") and words(bare)[-1] != "title":
             return Meaning(inner.kind, inner.doubt + 2 * SURE)
     if found.kind in ("", "id", "name") and len(parts) > 1 and " " not in bare.strip():  # "billing_email"
-        inner = _as_id(parts[1:])
-        if inner and (parts[-1] in (*_ID_ENDINGS, "email") or parts[-1].endswith("name")):
-            return Meaning(inner.kind, inner.doubt + 4 * SURE)
+        rest = _as_id(parts[1:])
+        if rest and (parts[-1] in (*_ID_ENDINGS, "email") or parts[-1].endswith("name")):
+            return Meaning(rest.kind, rest.doubt + 4 * SURE)
     return found if name else Meaning()
 
 

@@ -7,6 +7,7 @@ import sys
 from cyclopts import App, CycloptsError, Parameter
 
 from recommender.errors import RecommenderError
+from recommender.sources.remote.urls import without_secrets
 from recommender.wording import visible
 
 from .output import note
@@ -57,7 +58,7 @@ def _usage_error(error: CycloptsError) -> object:
     if isinstance(error.__cause__, ValidationError):  # whose own text is meant for programmers
         problem = error.__cause__.errors()[0]
         message = f"--{problem['loc'][0]}".replace("_", "-") + f": {problem['msg'].removeprefix('Value error, ')}."
-    return Text(f"Error: {visible(message)}")
+    return Text(f"Error: {visible(without_secrets(message))}")
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -73,7 +74,7 @@ def main(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except (RecommenderError, OSError) as error:
-        note(f"Error: {error}")
+        note(f"Error: {without_secrets(str(error))}")
         return 1
     except KeyboardInterrupt:
         note("Interrupted.")

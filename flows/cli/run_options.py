@@ -26,6 +26,16 @@ class RunOptions:
     "A file of users and their attributes."
     test: str | None = None
     "Ratings to test on, in place of a split. No model learns from them."
+    query: str | None = None
+    "The SQL that gives the rows of a source that is a database."
+    items_query: str | None = None
+    "The SQL that gives the items, from the database that --items names, or else the sources'."
+    users_query: str | None = None
+    "The same for the users."
+    export: _Repeated = field(default_factory=list)
+    "A database's URL, a bucket's URL or a folder to export each published run to. May be repeated."
+    table: _Repeated = field(default_factory=list)
+    "A table to export. May be repeated. By default recommendations, similar_items and items."
     models: str | None = None
     "The models to compare, such as als,item_knn, or your own as package.module:Class."
     split: str | None = None
@@ -54,6 +64,7 @@ class RunOptions:
 
         flags = {flag.name: getattr(self, flag.name) for flag in fields(self) if flag.name not in ("set", "config")}
         flags |= {"sources": list(sources), "reading": reading and reading.model_dump(exclude_unset=True)}
+        flags["export_tables"] = flags.pop("table")
         config = self.config
         if config is None and DEFAULT_CONFIG.is_file():
             config = DEFAULT_CONFIG

@@ -6,18 +6,24 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, WrapValidator, field_validator, model_validator
 
 from recommender.errors import RecommenderError
 from recommender.evaluation.options import ExperimentSettings
 from recommender.settings import ModelSettings, checked
-from recommender.sources.options import ReadSettings, Texts
+from recommender.sources.options import ReadSettings, Text, Texts, one_or_many
+from recommender.sources.remote.arguments import QUERIES, Requests, requests_for
+from recommender.sources.remote.urls import STANDARD_INPUT, Url, Withheld, is_url
+from recommender.warehouse.export.naming import checked_tables, destination_name
 from recommender.warehouse.objections import GateSettings
 from recommender.warehouse.retention import RetentionSettings
 
-FILE_SETTINGS = ("sources", "items", "users", "test", "exclude")
+FILE_SETTINGS = ("sources", "items", "users", "test", "exclude", "export")
+# A path or a URL. Pydantic would make a plain string of a URL's name, and so lose its secret.
+Place = Annotated[Text, WrapValidator(lambda given, check: given if isinstance(given, Withheld) else check(given))]
+Places = Annotated[list[Place], BeforeValidator(one_or_many)]
 
 
 class DaskSettings(ModelSettings):
@@ -38,16 +44,23 @@ class DaskSettings(ModelSettings):
 class _FilesAndLists(BaseModel):
     """A base class only so that these come first in the Prefect form, above the many models."""
 
-    sources: Texts = Field(default=[], description="Rating files, folders or globs.")
-    items: str | None = Field(
+    sources: Places = Field(default=[], description="Rating files, folders, globs or URLs.")
+    items: Place | None = Field(
         default=None, description="A file of items: titles and attributes. Only these are recommended."
     )
-    users: str | None = Field(default=None, description="A file of users and their attributes.")
-    test: str | None = Field(
+    users: Place | None = Field(default=None, description="A file of users and their attributes.")
+    test: Place | None = Field(
         default=None, description="Ratings to test on, in place of a split. No model learns from them."
     )
-    exclude: Texts = Field(
+    exclude: Places = Field(
         default=[], description="Files of items or user-item pairs never to recommend, or of users to drop."
+    )
+    query: str | None = Field(default=None, description="The SQL that gives the rows of a source that is a database.")
+    items_query: str | None = Field(default=None, description="The SQL that gives the items.")
+    users_query: str | None = Field(default=None, description="The SQL that gives the users.")
+    export: Places = Field(default=[], description="Databases, buckets or folders to export each published run to.")
+    export_tables: Texts = Field(
+        default=[], description="The tables to export. By default recommendations, similar_items and items."
     )
     where: str | None = Field(default=None, description="A SQL condition on `items` that recommended items must meet.")
     top: int = Field(default=10, ge=1, le=10_000, description="The length of each user's list.")
@@ -71,6 +84,11 @@ class RunSettings(ExperimentSettings, _FilesAndLists):
     def _absolute_paths(cls, given: Any) -> Any:
         return _anchored(given, Path()) if isinstance(given, dict) else given
 
+    def requests(self) -> Requests:
+        """What a run reads, with the URLs' secrets."""
+        names = ("items", "users", "test", "exclude", *QUERIES)
+        return requests_for(self.sources, **{name: getattr(self, name) for name in names})
+
 
 def load_settings(config: Path | None, flags: Mapping[str, Any], assignments: Sequence[str] = ()) -> RunSettings:
     """Flags override the file, and assignments override both. Paths in the file start from its own folder."""
@@ -78,6 +96,9 @@ def load_settings(config: Path | None, flags: Mapping[str, Any], assignments: Se
     settings = checked(RunSettings, reduce(_merged, [flags, *map(_assignment, assignments)], from_file))
     if not settings.sources:
         raise RecommenderError("Name the rating files, as in `recommender run ratings.csv`.")
+    checked_tables(settings.export_tables)
+    for destination in settings.export:
+        destination_name(destination)
     return settings
 
 
@@ -124,8 +145,12 @@ def _absolute(value: object, folder: Path) -> object:
     """Links are not followed: `latest.csv` is the same source tomorrow, wherever it then leads."""
     if isinstance(value, list | tuple):
         return [_absolute(one, folder) for one in value]
-    if not isinstance(value, str | Path):
+    if not isinstance(value, str | Path) or value == STANDARD_INPUT:
         return value
+    if is_url(value):
+        if (url := Url.parse(value)).scheme == "sqlite":
+            return f"sqlite:///{os.path.normpath(folder.absolute() / url.file)}"
+        return Withheld.of(value)
     if not str(value).strip():  # or an unset shell variable would name the whole working folder
         raise RecommenderError("A file name is empty.")
     path, folder = Path(value).expanduser(), folder.absolute()

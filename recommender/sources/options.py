@@ -19,12 +19,12 @@ def _number_as_text(value: object) -> object:
     return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
 
 
-def _one_or_many(value: object) -> object:
+def one_or_many(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
 
 Text = Annotated[str, BeforeValidator(_number_as_text)]
-Texts = Annotated[list[Text], BeforeValidator(_one_or_many)]
+Texts = Annotated[list[Text], BeforeValidator(one_or_many)]
 
 
 class ReadOptions(BaseModel):

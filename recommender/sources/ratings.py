@@ -16,6 +16,8 @@ from recommender.sources.collection import Collection
 from recommender.sources.gathering import gather
 from recommender.sources.input_files import input_files
 from recommender.sources.options import ReadOptions, ReadSettings
+from recommender.sources.remote.arguments import QUERIES, requests_for
+from recommender.sources.remote.fetching import fetched_for_now
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -26,18 +28,24 @@ if TYPE_CHECKING:
 def read_events(
     sources: Source | Iterable[str | Path], *, items: Source | None = None, users: Source | None = None, **options: Any
 ) -> Events:
-    """The events in a file, a folder, a glob, a list of those, or a DataFrame. Repeats are kept.
+    """The events in a file, a folder, a glob, a URL, a list of those, or a DataFrame. Repeats are kept.
 
-    `items` and `users` are tables of attributes. The other keywords are the reading options, such as `missing=0`,
-    `scale=(1, 5)` or `user_col="customer"`. Rejected rows are logged as a warning.
+    `items` and `users` are tables of attributes. A database needs a `query`, `items_query` or `users_query`. The other
+    keywords are the reading options, such as `missing=0`, `scale=(1, 5)` or `user_col="customer"`. Rejected rows are
+    logged as a warning.
     """
-    settings = ReadSettings.of(**options)
-    if hasattr(sources, "columns"):
-        collection = read_files([cast("Source", sources)], settings)
-    else:
-        arguments = [Path(sources)] if isinstance(sources, str | PathLike) else list(cast("Iterable[Path]", sources))
+    queries = {name: options.pop(name, None) for name in QUERIES}
+    settings, is_frame = ReadSettings.of(**options), hasattr(sources, "columns")
+    named = [sources] if is_frame or isinstance(sources, str | PathLike) else cast("Iterable[Path]", sources)
+    requests = requests_for(named, items=items, users=users, **queries)
+    with fetched_for_now(requests.all) as fetched:
+        local, items, users = fetched.locals(requests.sources), *fetched.locals([requests.items, requests.users])
         others = [other for other in (items, users) if isinstance(other, str | Path)]
-        collection = read_files(input_files(arguments, attributes=others)[0], settings)
+        collection = read_files(local if is_frame else input_files(local, attributes=others)[0], settings)
+        return _events(collection, items, users, settings)
+
+
+def _events(collection: Collection, items: Source | None, users: Source | None, settings: ReadSettings) -> Events:
     events = collection.events(
         settings.scale,
         None if items is None else read_items(items, settings, collection.ids("item")),

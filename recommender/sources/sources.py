@@ -12,10 +12,11 @@ from recommender.errors import RecommenderError
 from recommender.sources.names import words
 
 CHANGED = "it changed while it was being read. Try again once it is complete."
+EXPORTS_FOLDER = "recommender-exports"  # where an export keeps its tables
 _UNFINISHED = ".part .partial .crdownload .download .tmp .temp .swp .filepart .opdownload .inprogress .!qb .aria2"
 _NOT_DATA = (
     ".md .rst .pdf .doc .docx .rtf .html .htm .png .jpg .jpeg .gif .svg .py .pyc .ipynb .r .rmd .sh .pl .sql .toml "
-    ".yaml .yml .ini .cfg .log .lock .bak .crc .md5 .sha256 .duckdb .wal .db"
+    ".yaml .yml .ini .cfg .log .lock .bak .crc .md5 .sha256 .duckdb .wal .db .db-wal .db-shm"
 )
 _PAPERWORK = {"license", "licence", "copying", "changelog", "citation", "makefile", "checksums", "manifest", "success"}
 
@@ -81,7 +82,7 @@ def unchanged(source: Path) -> Iterator[None]:
 def find_sources(arguments: Iterable[str | Path], *, without: Iterable[str | Path | None] = ()) -> list[Path]:
     """Every file that the arguments name, once, sorted by path.
 
-    Folders and globs never give a warehouse's own files, nor the files or folders in `without`.
+    Folders and globs never give a warehouse's own files or an export's, nor the files or folders in `without`.
     """
     others = {Path(other).expanduser().resolve() for other in without if other is not None}
     found: dict[Path, Path] = {}
@@ -97,6 +98,7 @@ def find_sources(arguments: Iterable[str | Path], *, without: Iterable[str | Pat
             files = [named_file(path)]
         else:
             files = [file for file in _matches(path) if not others or others.isdisjoint(_lineage(file, path))]
+            files = [file for file in files if EXPORTS_FOLDER not in file.resolve().parts[-3:-2]]
             if not files and (len(paths) == 1 or not _is_warehouses(path / "runs")):
                 raise _nothing_at(path)
         for file in files:

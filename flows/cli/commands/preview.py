@@ -22,6 +22,7 @@ _BATCH = 100_000
 
 def preview(
     *sources: str,
+    query: str | None = None,
     output: Output = FOR_PEOPLE,
     toml: bool = False,
     config: Path | None = None,
@@ -35,7 +36,9 @@ def preview(
     Parameters
     ----------
     sources
-        Files, folders or globs. By default, those in the settings.
+        Files, folders, globs or URLs, or - for standard input. By default, those in the settings.
+    query
+        The SQL that gives the rows of a source that is a database.
     toml
         Print the reading as a section for recommender.toml, which pins it.
     config
@@ -47,22 +50,31 @@ def preview(
     from recommender.sources.gathering import gather
     from recommender.sources.input_files import input_files
     from recommender.sources.pinning import as_toml, pinned
+    from recommender.sources.remote.arguments import requests_for
+    from recommender.sources.remote.fetching import fetched_for_now
 
     if toml and output.format:
         raise RecommenderError("Give --toml or else --csv or --out, not both.")
     if config or DEFAULT_CONFIG.is_file():
-        settings = RunOptions(config=config).settings(sources, reading)
+        settings = RunOptions(config=config, query=query).settings(sources, reading)
         options: ReadOptions = settings.reading
-        attributes = [name for name in (settings.items, settings.users) if name]
-        files = input_files(sources or settings.sources, settings.test, attributes, [*settings.exclude, warehouse])
+        requests = settings.requests()
     elif sources:
-        options, files = reading or ReadOptions(), input_files(sources, exclusions=[warehouse])
+        options, requests = reading or ReadOptions(), requests_for(sources, query=query)
     else:
         raise RecommenderError("Name a file, a folder or a glob, as in: recommender preview ratings.csv")
-    pieces, test_pieces = gather(files, options, others=files[1])
-    collection = Collection.of(pieces, options)
-    events = collection.events(options.scale)
-    (note if output.format or toml else say)("\n".join(collection.summary(events)))
+    attributes = [one for one in (requests.items, requests.users) if one.argument and not one.query]
+    with fetched_for_now([*requests.sources, requests.test, *attributes, *requests.exclude]) as fetched:
+        files = input_files(
+            fetched.locals(requests.sources),
+            fetched.local(requests.test),
+            fetched.locals(attributes),
+            [*fetched.locals(requests.exclude), warehouse],
+        )
+        pieces, test_pieces = gather(files, options, others=files[1])
+        collection = Collection.of(pieces, options)
+        events = collection.events(options.scale)
+    (note if output.format or toml else say)(fetched.named("\n".join(collection.summary(events))))
     if toml:
         print(as_toml(pinned([*pieces, *test_pieces], options)))
     elif output.format:
@@ -74,7 +86,7 @@ def preview(
             if events.is_all_rated and events.times is not None
             else collection.rows
         )
-        for table in filter(len, (rows, collection.rejected())):
+        for table in filter(len, (rows, fetched.named_table(collection.rejected()))):
             say()
             print_rows(table.column_names, rows_of(table.slice(0, _SHOWN)))
 

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from recommender.errors import RecommenderError
 from recommender.sources.remote.urls import DATABASES, STANDARD_INPUT, Url, as_typed, is_url
 
+QUERIES = ("query", "items_query", "users_query")
+
 
 class Request(NamedTuple):
     argument: Any  # a URL or "-"; or else a path, a DataFrame or None, which need no fetching
@@ -22,6 +24,10 @@ class Requests(NamedTuple):
     @property
     def but_exclusions(self) -> list[Request]:
         return [*self.sources, self.items, self.users, self.test]
+
+    @property
+    def all(self) -> list[Request]:
+        return [*self.but_exclusions, *self.exclude]
 
 
 def requests_for(

@@ -22,6 +22,7 @@ from recommender.sources.remote.copies import COPIES_FOLDER, LEDGER_FILE, Ledger
 from recommender.sources.remote.objects import Object, Objects
 from recommender.sources.remote.queries import save_query
 from recommender.sources.remote.retrying import retried
+from recommender.sources.remote.scratch import cleared_afterwards
 from recommender.sources.remote.urls import DATABASES, STANDARD_INPUT, Url, is_remote
 
 log = logging.getLogger("recommender")
@@ -43,6 +44,12 @@ class Fetched:
     def local(self, request: Request) -> Any:
         """The file, folder or glob to read. What was local all along comes back as it is."""
         return self.places[request] if is_remote(request.argument) else request.argument
+
+    def locals(self, requests: Iterable[Request]) -> list[Any]:
+        return list(map(self.local, requests))
+
+    def __or__(self, other: "Fetched") -> "Fetched":
+        return Fetched(self.places | other.places, self.names | other.names, self.hashes | other.hashes)
 
     def named(self, text: str) -> str:
         for path in sorted(self.names, key=len, reverse=True):
@@ -96,8 +103,8 @@ def fetched_for_now(requests: Sequence[Request]) -> Iterator[Fetched]:
     if not any(is_remote(request.argument) for request in requests):
         yield Fetched()
         return
-    with tempfile.TemporaryDirectory(prefix="recommender-") as scratch:
-        fetched = fetch(requests, Path(scratch).resolve())
+    with cleared_afterwards(Path(tempfile.mkdtemp(prefix="recommender-")).resolve()) as scratch:
+        fetched = fetch(requests, scratch)
         with fetched.naming():
             yield fetched
 
@@ -143,7 +150,7 @@ class _Fetch:
         self.result.hashes[str(file)] = version = retried(lambda: save_query(url, query, file))
         self.ledger.enter(key, version, file)
         self.keys.append(key)
-        self.result.names[str(file)] = str(url)
+        self.result.names |= {str(file): str(url), f"{file}: Parquet": f"{url}: a query"}
         return str(file)
 
     def _list(self, url: Url) -> str:

@@ -15,10 +15,9 @@ from fsspec.utils import glob_translate
 from recommender.sources.remote.file_systems import Missing, explained, file_system
 from recommender.sources.remote.retrying import Interrupted, retried
 from recommender.sources.remote.urls import WEB, Url
-from recommender.sources.sources import is_data
+from recommender.sources.sources import EXPORTS_FOLDER, is_data
 
-# Where an export keeps its tables, which are never sources unless they are named.
-EXPORTS_FOLDER, EXPORT_POINTER = "recommender-exports", "current.json"
+EXPORT_POINTER = "current.json"
 _INTO_ARCHIVE = re.compile(r"(.+?\.(?:zip|tar|tgz|tar\.\w+))/.+", re.IGNORECASE)
 _UNESCAPED = "%/:=&?~+!$,;'@()*[]"
 _DEEPEST_INDEX = 20  # a link to its own folder would make a web server's index endless

@@ -1,7 +1,6 @@
 """Brings a warehouse's destinations up to its current run. The caller holds the warehouse's lock."""
 
 import logging
-import os
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -13,10 +12,11 @@ import pyarrow.parquet as pq
 
 from recommender.errors import RecommenderError, unknown_name
 from recommender.sources.remote.retrying import retried
-from recommender.sources.remote.urls import BUCKETS, STANDARD_INPUT, WEB, Url, is_url
+from recommender.sources.remote.urls import BUCKETS, Url, is_url
 from recommender.warehouse.damage import damage
 from recommender.warehouse.export.destination import Destination, Shipment
 from recommender.warehouse.export.files import open_bucket, open_folder
+from recommender.warehouse.export.naming import checked_tables, destination_name
 from recommender.warehouse.export.postgresql import open_postgresql
 from recommender.warehouse.export.record import Remembered, failure_of, read_record, write_record
 from recommender.warehouse.export.sqlite import open_sqlite
@@ -28,33 +28,16 @@ from recommender.warehouse.tables import arrow_schema, table_path
 log = logging.getLogger("recommender")
 
 
-def destination_name(typed: str) -> str:
-    """What a destination is remembered as: the same from any working folder, and with no secret."""
-    if not typed.strip() or typed == STANDARD_INPUT:
-        raise RecommenderError("An export needs a database's URL, a bucket's URL or a folder.")
-    if not is_url(typed):
-        return os.path.normpath(Path(typed).expanduser().absolute())
-    url = Url.parse(typed)
-    if url.scheme in WEB:
-        raise RecommenderError(f"{url} can be read, but not exported to. Name a database, a bucket or a folder.")
-    if url.scheme == "sqlite":
-        return f"sqlite:///{os.path.normpath(url.file.absolute())}"
-    return str(url).rstrip("/") if url.scheme in BUCKETS else str(url)
-
-
-def checked_tables(names: Sequence[str]) -> list[str]:
-    for name in names:
-        if name not in TABLES:
-            raise unknown_name("table", name, TABLES)
-    return list(dict.fromkeys(names))
-
-
 class Exports:
     """First say what is due, before the current run changes; then `deliver`."""
 
     def __init__(self, warehouse: Warehouse) -> None:
         self.warehouse = warehouse
-        self.record = read_record(warehouse)
+        self._damage: list[str] = []
+        try:
+            self.record = read_record(warehouse)
+        except RecommenderError as error:  # it must stop neither a run nor a `forget`, and must not be written over
+            self.record, self._damage = {}, [str(error)]
         self._typed: dict[str, str] = {}
 
     def remember(self, destinations: Sequence[str], tables: Sequence[str] = ()) -> list[str]:
@@ -90,7 +73,7 @@ class Exports:
 
     def deliver(self, tell: Callable[[str], None] = log.info, names: Sequence[str] | None = None) -> list[str]:
         """Export to each destination that is due, whatever becomes of the others. Gives a message for each failure."""
-        failures = []
+        failures = [*self._damage]
         for name, remembered in self.record.items():
             if not remembered.due or (names is not None and name not in names):
                 continue
@@ -110,8 +93,10 @@ class Exports:
             raise RecommenderError("\n".join(failures))
 
     def _export(self, name: str, remembered: Remembered) -> list[str]:
-        run_id, folder = checked_run_id(self.warehouse), self.warehouse.current()
-        if wrong := damage(folder):
+        # If `forget` has left no run at all, the tables are emptied.
+        folder = self.warehouse.current_or_none() if remembered.erasing else self.warehouse.current()
+        run_id = checked_run_id(self.warehouse) if folder else "none"
+        if wrong := folder and damage(folder):
             raise RecommenderError(f"Run {run_id} is damaged: {wrong}.")
         with _opened(self._typed.get(name, name)) as destination, tempfile.TemporaryDirectory() as scratch:
             # A table from an earlier export must not be left with an earlier run in it.
@@ -125,18 +110,20 @@ class Exports:
         remembered.run_id, remembered.due, remembered.erasing, remembered.problem = run_id, False, False, None
         return list(files)
 
-    def _file(self, folder: Path, table: str, scratch: Path) -> Path:
-        file = table_path(self.warehouse.history_folder if table in HISTORY_TABLES else folder, table)
-        if not file.exists():  # the run is of an earlier format, which had no such table
-            pq.write_table(arrow_schema(table).empty_table(), file := table_path(scratch, table))
-        return file
+    def _file(self, run: Path | None, table: str, scratch: Path) -> Path:
+        folder = self.warehouse.history_folder if table in HISTORY_TABLES else run
+        if folder and table_path(folder, table).exists():  # a run of an earlier format lacks some
+            return table_path(folder, table)
+        pq.write_table(arrow_schema(table).empty_table(), table_path(scratch, table))
+        return table_path(scratch, table)
 
     def _is_the_warehouses(self, folder: Path) -> bool:
         own = (self.warehouse.runs_folder, self.warehouse.history_folder, self.warehouse.work_folder)
         return folder == self.warehouse.root or any(map(folder.is_relative_to, own))
 
     def _save(self) -> None:
-        write_record(self.warehouse, self.record)
+        if not self._damage:
+            write_record(self.warehouse, self.record)
 
 
 def _opened(destination: str) -> AbstractContextManager[Destination]:

@@ -17,8 +17,9 @@ from pathlib import Path
 
 from recommender.errors import RecommenderError
 from recommender.sources.remote.file_systems import Missing, explained, file_system
-from recommender.sources.remote.objects import EXPORT_POINTER, EXPORTS_FOLDER
+from recommender.sources.remote.objects import EXPORT_POINTER
 from recommender.sources.remote.urls import Url
+from recommender.sources.sources import EXPORTS_FOLDER
 from recommender.warehouse import durable
 from recommender.warehouse.export.destination import Shipment, not_ours
 from recommender.warehouse.schema import TABLES

@@ -126,6 +126,8 @@ def _final_state(outcome: Outcome) -> State[Any]:
     if outcome.report:
         with suppress(httpx.HTTPError):  # the run is in place, whatever the UI shows
             create_markdown_artifact(outcome.report, key="report", description=outcome.message)
+    if outcome.failed_exports and not outcome.held:
+        return failed(f"{outcome.message} An export failed: run `recommender status` for the reason.")
     if not outcome.held:
         return Completed(message=outcome.message if outcome.is_repeat else f"{outcome.winners} {outcome.message}")
     get_run_logger().warning("%s %s", outcome.message, outcome.next_step)

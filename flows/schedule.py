@@ -133,6 +133,8 @@ def _announce(warehouse: Warehouse, result: Outcome | BaseException, is_recorded
     """Tell `serve`'s terminal how its run ended."""
     if isinstance(result, Outcome):
         note(f"{result.message} {result.next_step}" if result.held else result.message)
+        for failure in result.failed_exports:
+            note(f"Error: {failure}")
         return
     is_plain = isinstance(result, RecommenderError | OSError)
     note(f"Error: {result}" if is_plain else "".join(traceback.format_exception(result)))

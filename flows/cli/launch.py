@@ -20,10 +20,10 @@ def launch(make_settings: Callable[[], "RunSettings"], warehouse: Warehouse, for
     ended: list[tuple[Outcome | BaseException, bool]] = []
 
     def prepare() -> None:
-        from recommender.pipeline.changes import named_files
+        from recommender.pipeline.changes import check_names
 
         prepared.append(make_settings())
-        named_files(prepared[0])  # a mistyped name should not have to wait for a server
+        check_names(prepared[0])  # a mistyped name should not have to wait for a server
         from .. import pipeline  # noqa: F401
 
     with refusals_recorded(warehouse, lambda: any(recorded for _, recorded in ended)), prefect_session(prepare):

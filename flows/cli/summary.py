@@ -26,6 +26,8 @@ def show_outcome(outcome: Outcome, warehouse: Warehouse) -> None:
         say(f"  Tables: {shown(warehouse.current_link)}/*.parquet")
         say(f"  Report: {shown(warehouse.current_link / REPORT_FILE)}")
         say(f"  Query:  {command(warehouse, 'sql', 'from recommendations limit 10')}")
+    for failure in outcome.failed_exports:
+        note(f"Error: {failure}")
 
 
 def command(warehouse: Warehouse, *words: str) -> str:

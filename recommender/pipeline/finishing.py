@@ -60,13 +60,17 @@ def publish(run: Run, choice: Choice, held: str | None, markdown: str, stages: l
     write_catalog(run.folder, run.final_folder)
     manifest = json.dumps(_manifest(run, held), indent=2, default=datetime.isoformat)
     (run.folder / RUN_FILE).write_text(manifest, encoding="utf-8")
+    run.exports.make_due([] if held else run.destinations)
     run.writer.publish(run.attempt, run.folder, held)
     run.writer.prune(run.settings.keep)
+    failed_exports = [] if run.attempt.rebuilt_from else run.exports.deliver()  # `forget` does its own
     chosen = f"Lists come from {choice.ranker}."
     if choice.predictor:
         chosen = f"Predicted ratings come from {choice.predictor}, and lists from {choice.ranker}."
     verdict = [chosen, *choice.verdict, *run.notes]
-    return Outcome(run.attempt.run_id, run.final_folder, held, verdict=verdict, report=markdown)
+    return Outcome(
+        run.attempt.run_id, run.final_folder, held, verdict=verdict, report=markdown, failed_exports=failed_exports
+    )
 
 
 def _write_stages(run: Run, stages: list[Stage]) -> None:

@@ -15,8 +15,10 @@ import pyarrow as pa
 from recommender.errors import RecommenderError
 from recommender.sources.dropping import Dropped
 from recommender.sources.frames import without_points
+from recommender.sources.remote.copies import clear_copies
 from recommender.warehouse import traces
 from recommender.warehouse.damage import damaged_files
+from recommender.warehouse.export.exporting import Exports
 from recommender.warehouse.forgotten import Forgotten
 from recommender.warehouse.history import Status
 from recommender.warehouse.layout import Warehouse
@@ -29,6 +31,7 @@ log = logging.getLogger("recommender")
 class Erasure(NamedTuple):
     rebuilt: str | None  # the run that is now current in place of one that held them
     removed: list[str]
+    failed_exports: list[str]
 
 
 def forget(warehouse: Warehouse, users: Sequence[str], start_over: bool = False) -> Erasure:
@@ -95,6 +98,8 @@ def _finish(writer: Writer, record: Forgotten) -> Erasure:
     from recommender.pipeline.rebuilding import base_run, rebuild  # it loads the models, and they the pipeline
 
     warehouse, users = writer.warehouse, record.as_dropped()
+    Exports(warehouse).make_due(erasing=True)
+    clear_copies(warehouse.root)
     traces.erase_store(warehouse)
     traces.erase_old_scratch_files()
     for attempt in writer.history.attempts:
@@ -113,7 +118,7 @@ def _finish(writer: Writer, record: Forgotten) -> Erasure:
             traces.erase_run(folder)
     writer.save()
     replace(record, is_unfinished=False).save(warehouse)
-    return Erasure(rebuilt, [folder.name for folder in holding])
+    return Erasure(rebuilt, [folder.name for folder in holding], Exports(warehouse).deliver())
 
 
 def _current_holds(warehouse: Warehouse, holding: list[Path], users: Dropped) -> bool:

@@ -34,26 +34,28 @@ def ingest(run: Run) -> Inputs:
     settings, forgotten = run.settings, forgotten_users(run.warehouse)
     if run.attempt.rebuilt_from:
         return _saved_inputs(run, run.warehouse.run(run.attempt.rebuilt_from), forgotten)
-    # Hashed before they are read: if one changes in between, the next scheduled run sees a difference.
-    exclusion_files = changes.unread_sources(run, {"exclude": [named_file(name) for name in settings.exclude]})
-    exclusions = read_exclusions(settings.exclude, settings.reading)
-    dropped = Dropped.named(exclusions.users) | forgotten
-    ingested = store.ingest(
-        run.warehouse.store,
-        settings.sources,
-        settings.reading,
-        items=settings.items,
-        users=settings.users,
-        test=settings.test,
-        dropped=dropped,
-        without=settings.exclude,
-    )
-    sources = pa.concat_tables([ingested.sources.cast(exclusion_files.schema), exclusion_files])
+    with run.local_files.reading() as (local, fetched):
+        # Hashed before they are read: if one changes in between, the next scheduled run sees a difference.
+        exclusion_files = changes.unread_sources(run, {"exclude": [named_file(name) for name in local.exclude]})
+        exclusions = read_exclusions(local.exclude, settings.reading)
+        dropped = Dropped.named(exclusions.users) | forgotten
+        ingested = store.ingest(
+            run.warehouse.store,
+            local.sources,
+            settings.reading,
+            items=local.items,
+            users=local.users,
+            test=local.test,
+            dropped=dropped,
+            without=local.exclude,
+        )
+    run.local_files.close()
+    sources = fetched.named_table(pa.concat_tables([ingested.sources.cast(exclusion_files.schema), exclusion_files]))
     changes.record_inputs(run, sources)
-    run.summary, run.reading = ingested.summary, ingested.reading
+    run.summary, run.reading = list(map(fetched.named, ingested.summary)), ingested.reading
     log.info("%s", "\n".join(run.summary))
     write_table(run.folder, "sources", sources)
-    write_table(run.folder, "rejected_rows", ingested.rejected)
+    write_table(run.folder, "rejected_rows", fetched.named_table(ingested.rejected))
 
     if n_dropped := len(pc.unique(exclusions.users)):
         run.note(f"--exclude names {counted(n_dropped, 'user')} to drop: any ratings of theirs were left out.")

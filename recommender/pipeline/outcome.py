@@ -14,6 +14,7 @@ class Outcome:
     is_repeat: bool = False  # nothing had changed, so this is the latest finished run's outcome again
     verdict: list[str] = field(default_factory=list)
     report: str | None = None  # as Markdown
+    failed_exports: list[str] = field(default_factory=list)  # a message for each, which may quote a row
 
     @property
     def message(self) -> str:

@@ -31,6 +31,6 @@ def run(
     checked = load_settings(None, settings | {"sources": named, "reading": settings.get("reading", {}) | reading})
     with start_run(Warehouse(warehouse), checked, force) as started:
         outcome = run_stages(started, Steps())
-    if outcome.held:
-        raise RecommenderError(outcome.message)
+    if outcome.held or outcome.failed_exports:
+        raise RecommenderError(" ".join([outcome.message, *outcome.failed_exports]))
     return open_warehouse(warehouse, outcome.run_id)

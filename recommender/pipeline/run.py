@@ -3,14 +3,17 @@
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from recommender.errors import RecommenderError
 from recommender.pipeline.config import RunSettings
 from recommender.pipeline.forgetting import caught_up
+from recommender.pipeline.locating import LocalFiles
+from recommender.warehouse.export.exporting import Exports
 from recommender.warehouse.history import Attempt
 from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.lock import is_held
@@ -29,6 +32,7 @@ class Run:
     summary: list[str] = field(default_factory=list)  # how the sources were read
     reading: dict[str, Any] = field(default_factory=dict)  # and the settings that would pin that
     notes: list[str] = field(default_factory=list)
+    destinations: list[str] = field(default_factory=list)  # that its own settings export to
     pending: list[Future[Any]] = field(default_factory=list)
 
     @property
@@ -49,6 +53,14 @@ class Run:
     def final_folder(self) -> Path:
         return self.warehouse.runs_folder / self.attempt.run_id
 
+    @cached_property
+    def local_files(self) -> LocalFiles:
+        return LocalFiles(self.settings, self.warehouse, self.work / "fetched")
+
+    @cached_property
+    def exports(self) -> Exports:
+        return Exports(self.warehouse)
+
     def note(self, text: str) -> None:
         """Something that the user should know, for the log, the closing summary and the report."""
         self.notes.append(text)
@@ -66,7 +78,9 @@ class Run:
 @contextmanager
 def start_run(warehouse: Warehouse, settings: RunSettings, force: bool = False) -> Iterator[Run]:
     """Wait for the warehouse, and hold it for one attempt."""
-    with caught_up(warehouse) as writer, attempting(writer, settings, force) as run:
+    with caught_up(warehouse) as writer, attempting(writer, settings, force) as run, closing(run.local_files):
+        # From the start, so that `promote` knows where to export a run that is held.
+        run.destinations = run.exports.remember(settings.export, settings.export_tables)
         yield run
 
 

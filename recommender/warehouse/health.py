@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from recommender.warehouse.damage import damage, opens
+from recommender.warehouse.export.record import export_alerts
 from recommender.warehouse.forgotten import Forgotten
 from recommender.warehouse.history import Attempt, History, Status
 from recommender.warehouse.layout import Warehouse
@@ -33,6 +34,7 @@ def alerts(history: History, max_age: timedelta | None, now: datetime) -> list[s
     if names := _damaged_history_files(history):
         found.append(f"The history is damaged: {', '.join(names)} cannot be read. The next run makes it again.")
     found.append(_forgetting(history.warehouse))
+    found += export_alerts(history.warehouse, is_held(history.warehouse.lock))
     if max_age is not None:
         found.append(_staleness(history, max_age, now))
     return [alert for alert in found if alert]

@@ -19,6 +19,7 @@ import duckdb
 from recommender.errors import RecommenderError
 from recommender.warehouse import durable, retention
 from recommender.warehouse.damage import damage
+from recommender.warehouse.export.exporting import Exports
 from recommender.warehouse.history import ATTEMPTS_FILE, Attempt, History, Status
 from recommender.warehouse.history_tables import history_tables
 from recommender.warehouse.layout import CATALOG_FILE, RUN_FILE, RUN_ID, Warehouse, new_run_id
@@ -104,6 +105,7 @@ class Writer:
         """Make a kept run current. A held one is thereby accepted."""
         if fault := damage(self.warehouse.run(run_id)):
             raise RecommenderError(f"Run {run_id} is damaged, and cannot become the current one: {fault}.")
+        Exports(self.warehouse).make_due()
         self._start_grace_period()
         self.save()
         self._point_at(run_id)

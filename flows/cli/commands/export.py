@@ -31,15 +31,15 @@ def export(
     warehouse
         The warehouse's folder.
     """
+    from recommender.pipeline.forgetting import caught_up
     from recommender.warehouse.export.exporting import Exports
-    from recommender.warehouse.publishing import writing
 
     if (stop or table) and not url:
         raise RecommenderError(f"{'--stop' if stop else '--table'} needs a destination's URL or folder.")
     place = Warehouse(warehouse)
     if not (stop and place.lock.exists()):
         place.current()  # before the lock, which would make a warehouse of a mistyped folder
-    with writing(place):
+    with caught_up(place):
         exports = Exports(place)
         if stop:
             for name in map(exports.give_up, url):

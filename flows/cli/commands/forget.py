@@ -44,9 +44,9 @@ def forget(*user: str, start_over: bool = False, warehouse: Path = DEFAULT_WAREH
         say(f"Run {erasure.rebuilt} is current: everyone else's lists, made again without them.")
     elif erasure.removed and not place.current_or_none():
         say("No run is published now: there was nobody else.")
-    for line in left_in_prefect:
+    for line in (*left_in_prefect, *erasure.failed_exports):
         note(line)
-    return 1 if left_in_prefect else 0
+    return 1 if left_in_prefect or erasure.failed_exports else 0
 
 
 def _erase_from_prefect() -> list[str]:

@@ -18,6 +18,7 @@ def promote(run: str, /, *, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
         The warehouse's folder.
     """
     from recommender.pipeline.forgetting import caught_up, refuse_if_holding
+    from recommender.warehouse.export.exporting import Exports
 
     place, run_id = Warehouse(warehouse), Path(run).name
     place.run(run_id)  # before the lock, which would make a warehouse of a mistyped folder
@@ -25,4 +26,6 @@ def promote(run: str, /, *, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
         refuse_if_holding(place, run_id)
         earlier = place.current_or_none()
         writer.promote(run_id)
-    say(f"Run {run_id} is current." + (f" Before, {earlier.name} was." if earlier and earlier.name != run_id else ""))
+        before = f" Before, {earlier.name} was." if earlier and earlier.name != run_id else ""
+        say(f"Run {run_id} is current.{before}")
+        Exports(place).deliver_or_fail(say)

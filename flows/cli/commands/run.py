@@ -21,11 +21,11 @@ def run(
     Parameters
     ----------
     source
-        Rating files, folders or globs.
+        Rating files, folders, globs or URLs, or - for standard input.
     force
         Publish even if the gate would hold the run back. Output checks still apply.
     warehouse
         The folder to publish in.
     """
     outcome = launch(lambda: (options or RunOptions()).settings(source, reading), Warehouse(warehouse), force)
-    return 1 if outcome.held else 0
+    return 1 if outcome.held or outcome.failed_exports else 0

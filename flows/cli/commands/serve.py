@@ -8,6 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from recommender.errors import RecommenderError
+from recommender.sources.remote.urls import STANDARD_INPUT
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
 from recommender.warehouse.lock import try_lock
 
@@ -34,7 +35,7 @@ def serve(
     Parameters
     ----------
     source
-        Rating files, folders or globs. Quote a glob, so that each run looks for new files.
+        Rating files, folders, globs or URLs. Quote a glob, so that each run looks for new files.
     cron
         When to run.
     timezone
@@ -46,7 +47,7 @@ def serve(
     warehouse
         The folder to publish in.
     """
-    from recommender.pipeline.changes import named_files
+    from recommender.pipeline.changes import check_names
     from recommender.warehouse.publishing import writing
 
     place = Warehouse(warehouse)
@@ -56,8 +57,10 @@ def serve(
             raise RecommenderError(f"Another `recommender serve` is publishing to {place.root}. Stop it first.")
         with refusals_recorded(place):
             settings = (options or RunOptions()).settings(source, reading)
+            if any(request.argument == STANDARD_INPUT for request in settings.requests().all):
+                raise RecommenderError("`serve` reads its sources again and again, so none can be standard input (-).")
             try:
-                named_files(settings)
+                check_names(settings)
             except RecommenderError as error:  # no reason to stop: the first export may be still to come
                 note(f"Warning: a run now would fail. {error}")
             with prefect_session(port=port) as server:

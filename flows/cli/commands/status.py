@@ -21,8 +21,8 @@ RECENT = 15
 def status(*, max_age: str | None = None, output: Output = FOR_PEOPLE, warehouse: Path = DEFAULT_WAREHOUSE) -> int:
     """List the runs, and say which is current.
 
-    The exit status is 1 if the last attempt failed or was held back, a file is damaged, or the sources are too old.
-    --csv and --out give every attempt, with its start and the reason for a hold or failure.
+    The exit status is 1 if the last attempt failed or was held back, a file is damaged, an export failed, or the
+    sources are too old. --csv and --out give every attempt, with its start and the reason for a hold or failure.
 
     Parameters
     ----------

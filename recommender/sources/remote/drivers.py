@@ -7,13 +7,16 @@ from recommender.errors import RecommenderError
 from recommender.sources.remote.urls import without_secrets
 from recommender.wording import visible
 
+# By scheme, which is also the name of the extra.
+DRIVERS = {"postgresql": "adbc_driver_postgresql.dbapi", "s3": "s3fs", "gs": "gcsfs.core"}
 
-def driver(module: str, extra: str) -> Any:
+
+def driver(scheme: str) -> Any:
     try:
-        return import_module(module)
+        return import_module(DRIVERS[scheme])
     except ImportError:
         raise RecommenderError(
-            f"The driver for {extra}:// is not installed. In recommender's folder, run: pip install '.[{extra}]'"
+            f"The driver for {scheme}:// is not installed. In recommender's folder, run: pip install '.[{scheme}]'"
         ) from None
 
 

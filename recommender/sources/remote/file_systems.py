@@ -26,13 +26,13 @@ def file_system(url: Url) -> Any:
     """Credentials that are not in the URL come from each library's usual variables and files."""
     if url.scheme == "s3":
         login = {"key": url.user, "secret": url.password} if url.login else {}
-        s3fs = driver("s3fs", "s3")
+        s3fs = driver("s3")
         # Each of three layers would otherwise retry the one below it, and a wrong address would take minutes to fail.
         system = s3fs.S3FileSystem(config_kwargs={"retries": {"max_attempts": 1}}, **login, **_UNCACHED)
         system.retries = 1
         return system
     if url.scheme == "gs":
-        gcsfs = driver("gcsfs.core", "gs")
+        gcsfs = driver("gs")
         with explained(url):
             return gcsfs.GCSFileSystem(**_UNCACHED)
     from aiohttp import ClientTimeout

@@ -22,7 +22,7 @@ _WRAPPING = re.compile(r"^[A-Z_]+: |\[libpq\] |Failed to [\w ]+: |ERROR: +|\s*(L
 @contextmanager
 def connected(url: Url) -> Iterator[Any]:
     """A cursor in a transaction, which is rolled back unless it is committed. libpq finds PGPASSWORD and ~/.pgpass."""
-    dbapi = driver("adbc_driver_postgresql.dbapi", "postgresql")
+    dbapi = driver("postgresql")
     try:
         connection = dbapi.connect(_address(url))
     except dbapi.Error as error:

@@ -64,11 +64,16 @@ class Exports:
         self._save()
         return name
 
+    def behind(self, names: Sequence[str]) -> list[str]:
+        """Those of `names` that do not hold the current run."""
+        return [name for name in names if self.record[name].run_id != checked_run_id(self.warehouse)]
+
     def make_due(self, names: Sequence[str] | None = None, *, erasing: bool = False) -> None:
         """Those destinations, or all."""
         for name in self.record if names is None else names:
             self.record[name].due = True
-            self.record[name].erasing |= erasing
+            if erasing:
+                self.record[name].erasing, self.record[name].problem = True, None  # which may quote a row
         self._save()
 
     def deliver(self, tell: Callable[[str], None] = log.info, names: Sequence[str] | None = None) -> list[str]:

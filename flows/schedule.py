@@ -65,7 +65,7 @@ def run_on_schedule(
 ) -> None:
     """Register the deployment and start its runs, one at a time, until Ctrl-C or SIGTERM."""
     # Small, to fit a pipe's buffer: handing more to a process that dies as it starts would block the runner for ever.
-    packed = zlib.compress(settings.model_dump_json(exclude_unset=True).encode())
+    packed = zlib.compress(json.dumps(settings.with_secrets()).encode())
     flow = pipeline_flow(
         lambda: checked(RunSettings, json.loads(zlib.decompress(packed))), partial(_announce, warehouse)
     )

@@ -15,7 +15,7 @@ from recommender.evaluation.options import ExperimentSettings
 from recommender.settings import ModelSettings, checked
 from recommender.sources.options import ReadSettings, Text, Texts, one_or_many
 from recommender.sources.remote.arguments import QUERIES, Requests, requests_for
-from recommender.sources.remote.urls import STANDARD_INPUT, Url, Withheld, is_url
+from recommender.sources.remote.urls import STANDARD_INPUT, Url, Withheld, as_typed, is_url
 from recommender.warehouse.export.naming import checked_tables, destination_name
 from recommender.warehouse.objections import GateSettings
 from recommender.warehouse.retention import RetentionSettings
@@ -83,6 +83,14 @@ class RunSettings(ExperimentSettings, _FilesAndLists):
     @classmethod
     def _absolute_paths(cls, given: Any) -> Any:
         return _anchored(given, Path()) if isinstance(given, dict) else given
+
+    def with_secrets(self) -> dict[str, Any]:
+        """What was set, with the URLs as they were typed. Only for handing to another process, never to a file."""
+        given = self.model_dump(mode="json", exclude_unset=True)
+        for name in given.keys() & FILE_SETTINGS:
+            value = getattr(self, name)
+            given[name] = list(map(as_typed, value)) if isinstance(value, list) else as_typed(value)
+        return given
 
     def requests(self) -> Requests:
         """What a run reads, with the URLs' secrets."""

@@ -87,7 +87,7 @@ def test_a_query_gives_the_run_that_its_csv_does(shop, ratings, example, plain_r
     assert found["sources"].select(["path", "role"]).to_pylist() == [
         {"path": shop.public, "role": role} for role in ("ratings", "items")
     ]
-    assert holding(warehouse.root, "/fetched/") == holding(warehouse.root, PASSWORD) == []
+    assert holding(warehouse.runs_folder, "/fetched/") == holding(warehouse.root, PASSWORD) == []
 
     assert repeat(warehouse, shop.url, **queries).is_repeat
     shop.run(f"update reviews set rating = 6 - rating where user_id = '{USER}'")

@@ -28,7 +28,7 @@ class Shop:
     def command(self, *words):
         return main([*map(str, words), "--warehouse", str(self.warehouse.root)])
 
-    def night(self, ratings, *options, name="ratings.csv", items=None):
+    def night(self, ratings, *options, name="ratings.csv", items=None, models=MODELS):
         """Exports and runs. Gives the reason for a hold, or "" if the run was published."""
         ratings.to_csv(self.folder / name, index=False)
         if items is not None:
@@ -37,7 +37,7 @@ class Shop:
         before = set(self.warehouse.runs())
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("recommender.report.build.to_html", lambda _: "")  # half of the time of so small a run
-            status = self.command("run", self.folder / name, "--models", MODELS, *options)
+            status = self.command("run", self.folder / name, "--models", models, *options)
         [self.latest] = set(self.warehouse.runs()) - before
         held = json.loads((self.latest / "run.json").read_text())["held"]
         assert status == bool(held) == (self.warehouse.current() != self.latest)
@@ -106,6 +106,17 @@ def test_an_items_file_cut_to_three_rows_is_held(shop, ratings):
     held = shop.night(ratings, items=items[items.item_id.isin(ratings.item_id)].head(3))
     assert "to 3 (gate.max_items_drop" in held
     assert "items on average, and held 10.0" in held
+
+
+def test_a_log_of_events_is_judged_as_events(tmp_path, prefect_api, query):
+    log, shop = generation.events(200, 100, 6_000, seed=1).rows.to_pandas().sort_values("occurred_at"), Shop(tmp_path)
+    assert shop.night(log.head(5_500), models="ease") == shop.night(log, models="ease") == ""
+    held = shop.night(rekeyed(log, "item_id").tail(3_000), models="ease")
+    assert "earlier items, 100% are missing" in held
+    assert "The events fell by 50%, from 6,000 to 3,000" in held
+    assert query(shop.warehouse, "select distinct mean_rating, predictor, test_rmse from runs") == [(None, None, None)]
+    assert query(shop.warehouse, "select count(*) from rmse_history") == [(0,)]
+    assert query(shop.warehouse, "select count(*) from ranking_history where chosen and ndcg > 0") == [(3,)]
 
 
 def test_only_other_sources_with_other_ids_skip_the_gate(shop, ratings, capsys):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -13,6 +14,7 @@ from recommender.warehouse.measuring import Kept
 UNTIMED_PAIRS_DROP = 0.5
 # The standard deviation of users' NDCG, as a share of the most that values from 0 to 1 with that mean can have.
 NDCG_SPREAD = 0.7
+TREND_LIFT = 1.25  # of the best yardstick's NDCG
 
 
 class GateSettings(ModelSettings):
@@ -120,9 +122,9 @@ def _shorter_lists(old: Figures, new: Figures, settings: GateSettings) -> Iterat
 
 
 def _less_variety(old: Figures, new: Figures, settings: GateSettings) -> list[str]:
-    """Lists may converge on what is trending, so long as people are then as likely to take from them."""
-    if _tested_alike(old, new) and old.ndcg is not None and new.ndcg is not None:
-        is_suspect = old.ndcg - new.ndcg > _ndcg_error(old, new)
+    """Lists may converge on what is trending, so long as they score no worse for it."""
+    if quality := _quality(old, new):
+        is_suspect = quality.shortfall > _ndcg_error(old, new)
     else:
         is_suspect = old.ranker == new.ranker and old.repeats == new.repeats
     # Fewer users, fewer items and shorter lists are judged by their own limits.
@@ -136,18 +138,33 @@ def _less_variety(old: Figures, new: Figures, settings: GateSettings) -> list[st
 
 
 def _worse_lists(old: Figures, new: Figures, settings: GateSettings) -> Iterator[str]:
-    """A harder test lowers the yardstick too, and a trend lifts it alone. Neither is a loss."""
+    if (quality := _quality(old, new)) is None:
+        return
+    if quality.shortfall > max(settings.gain_errors * _ndcg_error(old, new), settings.max_gain_drop * quality.expected):
+        yield (
+            f"The lists' NDCG fell from {old.ndcg:.3f} ({old.ranker}) to {new.ndcg:.3f} ({new.ranker}), while the best "
+            f"yardstick's went from {quality.yardstick_was:.3f} to {quality.yardstick_now:.3f} "
+            f"{settings.limit('max_gain_drop')[1]}"
+        )
+
+
+class _Quality(NamedTuple):
+    expected: float  # of the new lists' NDCG
+    shortfall: float
+    yardstick_was: float
+    yardstick_now: float
+
+
+def _quality(old: Figures, new: Figures) -> _Quality | None:
+    """A harder test lowers the best yardstick too. A trend lifts it, and lists need then only keep up with it."""
     yardsticks = [{row["model"]: row["ndcg"] for row in run.rankers if row.get("yardstick")} for run in (old, new)]
     shared = [name for name in yardsticks[0] if all(found.get(name) is not None for found in yardsticks)]
     if not (_tested_alike(old, new) and shared) or old.ndcg is None or new.ndcg is None:
-        return
+        return None
     was, now = (max(found[name] for name in shared) for found in yardsticks)
-    expected = old.ndcg * _ratio(was, now)
-    if expected - new.ndcg > max(settings.gain_errors * _ndcg_error(old, new), settings.max_gain_drop * expected):
-        yield (
-            f"The lists' NDCG fell from {old.ndcg:.3f} ({old.ranker}) to {new.ndcg:.3f} ({new.ranker}), while the best "
-            f"yardstick's went from {was:.3f} to {now:.3f} {settings.limit('max_gain_drop')[1]}"
-        )
+    is_trend = now > TREND_LIFT * was and now - was > _ndcg_error(old, new)
+    expected = min(old.ndcg, now) if is_trend else old.ndcg * _ratio(was, now)
+    return _Quality(expected, expected - new.ndcg, was, now)
 
 
 def _tested_alike(old: Figures, new: Figures) -> bool:

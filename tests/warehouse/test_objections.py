@@ -60,6 +60,7 @@ def objections(old, new, **settings):
         ({"n_items_in_lists": 30, "rankers": rankers(0.18)}, "distinct items in lists fell by 80%", "max_variety_drop"),
         ({"n_items_in_lists": 30, "split": "time"}, "distinct items in lists fell by 80%", "max_variety_drop"),
         ({"rankers": rankers(0.11)}, "NDCG fell from 0.200 (ease) to 0.110", "max_gain_drop"),
+        ({"rankers": rankers(0.11, popular=0.4)}, "went from 0.100 to 0.400", "max_gain_drop"),
         ({"mean_rating": 3.8}, "moved from 3.5 to 3.8", "max_mean_shift"),
         ({"mean_rating": 3.2}, "moved from 3.5 to 3.2", "max_mean_shift"),
         (scale(1, 7), "was 1 to 5 and is now 1 to 7", "max_scale_shift"),
@@ -92,6 +93,8 @@ def test_a_sharp_change_is_named_and_its_setting_lets_it_pass(changes, reason, w
         {"n_offered_items": 120, "n_active_items": 120},
         {"rankers": rankers(0.1, popular=0.05)},  # a harder test
         {"rankers": rankers(0.5, popular=0.5), "n_items_in_lists": 20},  # a trend
+        {"rankers": rankers(0.14, popular=0.14), "n_items_in_lists": 20},  # a milder one
+        {"rankers": rankers(0.04, popular=0.02), "n_items_in_lists": 20},  # one that began in the test's days
         {"rankers": rankers(0.1, n_users=30)},
         {"rankers": rankers(0.1), "gain": 0.1, "split": "time"},
         {"rankers": rankers(0.1), "repeats": True},

@@ -253,3 +253,11 @@ def test_a_source_dated_in_the_future_does_not_silence_max_age(shop, ratings, ca
     assert shop.is_unchanged()
     assert shop.command("status", "--max-age", "36h") == 1
     assert "in the future" in capsys.readouterr().err
+
+
+def test_a_mistake_that_quotes_the_words_of_a_full_disk_is_told_as_it_is(shop, ratings, capsys):
+    ratings.to_csv(shop.folder / "ratings.csv", index=False)
+    assert shop.command("run", shop.folder / "ratings.csv", "--where", "2 requested and 1 written") == 1
+    told = capsys.readouterr().err
+    assert "The condition cannot be used: 2 requested and 1 written" in told
+    assert "no space left" not in told

@@ -156,6 +156,8 @@ class Api:
 
     def __call__(self, method, path, **body):
         answer = httpx.request(method, f"{self.url}/{path}", json=body, auth=self.auth, timeout=120, trust_env=False)
+        if answer.status_code == 503:  # SQLite was busy; Prefect's own clients try again too
+            return self(method, path, **body)
         return answer.raise_for_status().content and answer.json()
 
     def search(self, kind, **filters):

@@ -161,10 +161,11 @@ def test_the_schedule_fires_and_after_a_kill_only_with_the_new_options(
 ):
     (exports := shell.folder / "exports").mkdir()
     shutil.copy(example / "ratings.csv", exports)
-    options, home = (
-        ("exports", "--models", "mean", "--cron", "* * * * * */2"),
-        {"PREFECT_HOME": str(shell.folder / "home")},
-    )
+    options = "exports", "--models", "mean", "--cron", "* * * * * */2"
+    home = {
+        "PREFECT_HOME": str(shell.folder / "home"),
+        "PREFECT_SERVER_SERVICES_SCHEDULER_MAX_RUNS": "10",  # a hundred would only slow the test
+    }
     with locked(warehouse):
         old = serve(shell, *options, "--top", 3, "--force", **home)
         [killed] = eventually(lambda: [run for run in old.api.runs(warehouse) if run["state_type"] == "RUNNING"])

@@ -125,7 +125,7 @@ class Objects:
             return Object(path, info["size"], version and str(version), modified and modified.timestamp())
         date = parsedate(info.get("Last-Modified"))
         modified = date and timegm(date)
-        # A date counts whole seconds, as many servers' tags do, so a file that is new could change again unnoticed.
+        # A date counts whole seconds, so a file that is new could change again unnoticed.
         is_settled = modified and time.time() - modified > 2
         tag = info.get("ETag")
         version = f"{tag} {info['size']}" if tag else f"{modified} {info['size']}" if is_settled else None

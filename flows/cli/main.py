@@ -20,6 +20,7 @@ COMMANDS = {
     "preview": "Show how rating files are read.",
     "serve": "Run the pipeline on a schedule, with Prefect's server and UI.",
     "status": "List the runs, and say which is current.",
+    "diff": "Show what changed between two runs.",
     "promote": "Make another run the current one.",
     "export": "Put the published tables in a database, bucket or folder.",
     "forget": "Remove users from the warehouse, and from every later run.",

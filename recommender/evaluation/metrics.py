@@ -7,7 +7,7 @@ import numpy as np
 from recommender.dataset.events import Events
 from recommender.dataset.ids import UNKNOWN
 from recommender.dataset.ratings import Ratings
-from recommender.kernels.arrays import Array, Floats
+from recommender.kernels.arrays import Array, Floats, Mask
 from recommender.lists.recommender import NO_RULES, Recommender, Rules
 from recommender.models.base import or_zero
 
@@ -23,6 +23,14 @@ def prediction_errors(recommender: Recommender, ratings: Ratings) -> Floats:
     """Each rating minus its clipped prediction."""
     unclipped = recommender.unclipped(*ratings.indices_in(recommender.ratings), ratings.times)
     return ratings.values - recommender.clip(unclipped)
+
+
+def ndcg(hits: Mask, n_liked: Array) -> Floats:
+    """For each user, from whether they liked each place of their list, and how many items they liked in all."""
+    discounts = 1 / np.log2(np.arange(LIST_LENGTH) + 2)
+    ideal = discounts.cumsum()[np.minimum(n_liked, LIST_LENGTH) - 1]
+    scores: Floats = (hits * discounts[: hits.shape[1]]).sum(axis=1) / ideal
+    return scores
 
 
 class ListQuality(NamedTuple):
@@ -50,10 +58,8 @@ def list_quality(recommender: Recommender, test: Events, seed: int, rules: Rules
     liked_keys = test.user_index[is_liked].astype(np.int64) << 32 | test.item_index[is_liked]
     listed_keys = sample[:, None] << 32 | test_items
     hits = liked_keys.take(np.searchsorted(liked_keys, listed_keys), mode="clip") == listed_keys
-    discounts = 1 / np.log2(np.arange(LIST_LENGTH) + 2)
-    ideal = discounts.cumsum()[np.minimum(n_liked[sample], LIST_LENGTH) - 1]
     return ListQuality(
-        (hits * discounts[: hits.shape[1]]).sum(axis=1) / ideal,
+        ndcg(hits, n_liked[sample]),
         hits.sum(axis=1) / n_liked[sample],
         hits.sum(axis=1) / LIST_LENGTH,
         len(np.unique(items[items != UNKNOWN])) / known.n_items,

@@ -27,6 +27,7 @@ from recommender.models.intervals import Intervals
 from recommender.models.registry import fallback_name
 from recommender.models.saving import load_model, save_model, sorted_state, with_parts
 
+EVENTS_FOLDER = "ratings"
 _INDEX_FILE = "recommender.json"
 _SAVED_FORMAT = 2
 _ROLES = ("ranker", "fallback", "predictor")
@@ -190,7 +191,7 @@ class Recommender:
         for model in models:
             sorted_state(model)  # fails before an earlier save is touched
         (folder / _INDEX_FILE).unlink(missing_ok=True)  # so that a save cut short leaves no mix of two models to load
-        save_events(self.events, folder / "ratings")
+        save_events(self.events, folder / EVENTS_FOLDER)
         for model in models:
             save_model(model, folder)
         names = {role: model.name for role, model in self._by_role.items()}
@@ -204,7 +205,7 @@ class Recommender:
         index = json.loads((folder / _INDEX_FILE).read_bytes())
         if index.get("format_version", 1) > _SAVED_FORMAT:
             raise RecommenderError(f"{folder} was written by a newer recommender. Upgrade to use it.")
-        events = load_events(folder / "ratings")
+        events = load_events(folder / EVENTS_FOLDER)
         index.setdefault("fallback", fallback_name(events.shape))  # format 1 names none, and saved no times
         loaded: dict[str, Model[Any]] = {}
         models = {role: load_model(index[role], folder, events, loaded) for role in _ROLES if role in index}

@@ -20,6 +20,7 @@ from recommender.warehouse.catalog import write_catalog
 from recommender.warehouse.checks import check_outputs
 from recommender.warehouse.damage import checksums
 from recommender.warehouse.forgotten import Forgotten
+from recommender.warehouse.history_tables import history_tables
 from recommender.warehouse.layout import FORMAT_VERSION, RUN_FILE
 from recommender.warehouse.tables import table_path, write_table
 
@@ -46,13 +47,12 @@ def check(run: Run) -> str | None:
 
 def report(run: Run, choice: Choice, held: str | None, stages: list[Stage]) -> str:
     from recommender.report.build import write_report  # the charts' library is slow to load
+    from recommender.report.trends import Past
 
     _write_stages(run, stages)
-    history = pq.ParquetFile(table_path(run.warehouse.history_folder, "rmse_history")).read()
+    past = Past(history_tables(run.writer.history), choice.split, run.attempt.previous_run_id)
     lines = {"summary": run.summary, "notes": run.notes, "verdict": choice.verdict}
-    return to_markdown(
-        write_report(run.folder, run_id=run.attempt.run_id, history=history, held=held, **lines).figures()
-    )
+    return to_markdown(write_report(run.folder, run_id=run.attempt.run_id, past=past, held=held, **lines).figures())
 
 
 def publish(run: Run, choice: Choice, held: str | None, markdown: str, stages: list[Stage]) -> Outcome:

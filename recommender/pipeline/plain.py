@@ -26,7 +26,8 @@ def run(
     """
     if not isinstance(sources, str | PathLike | list | tuple):
         raise RecommenderError(f"A run reads files, not a {type(sources).__name__}. Save it first, as with to_parquet.")
-    reading = {name: settings.pop(name) for name in list(settings) if name in ReadOptions.model_fields}
+    alone = [name for name, value in settings.items() if not isinstance(value, dict)]  # `keep` is a section too
+    reading = {name: settings.pop(name) for name in alone if name in ReadOptions.model_fields}
     named = [sources] if isinstance(sources, str | PathLike) else list(sources)
     checked = load_settings(None, settings | {"sources": named, "reading": settings.get("reading", {}) | reading})
     with start_run(Warehouse(warehouse), checked, force) as started:

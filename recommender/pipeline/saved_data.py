@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 
 from recommender.dataset.events import Events
 from recommender.dataset.ids import Ids
+from recommender.dataset.saving import load_events
 from recommender.dataset.tidy_rows import NO_TIME
-from recommender.lists.recommender import Recommender
+from recommender.lists.recommender import EVENTS_FOLDER
 from recommender.sources.dropping import Dropped
 from recommender.warehouse.damage import damaged_files
 from recommender.warehouse.layout import MODELS_FOLDER, RUN_FILE
@@ -27,13 +28,23 @@ def can_be_rebuilt(folder: Path) -> bool:
     return not any(name.startswith(needed) for name in damaged_files(folder))
 
 
-def saved_events(folder: Path, users: Dropped) -> Events:
-    events = Recommender.load(folder / MODELS_FOLDER).events
+def fitted_events(folder: Path) -> Events:
+    """As the run's models know them."""
+    return load_events(folder / MODELS_FOLDER / EVENTS_FOLDER)
+
+
+def own_events(folder: Path) -> Events:
+    events = fitted_events(folder)
     if read_record(folder)["format_version"] == 1:  # its models have no times, but its table has the same rows
         times = pq.ParquetFile(table_path(folder, "ratings")).read(["rated_at"])["rated_at"].cast(pa.int64())
         events = replace(
             events, times=times.fill_null(NO_TIME).to_numpy().copy() if times.null_count < len(times) else None
         )
+    return events
+
+
+def saved_events(folder: Path, users: Dropped) -> Events:
+    events = own_events(folder)
     is_gone = users.among(events.users.text).to_numpy(zero_copy_only=False)
     attributes = events.user_attributes and rows_without(events.user_attributes, users)
     stays = ~is_gone[events.user_index]

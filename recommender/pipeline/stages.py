@@ -1,6 +1,6 @@
 """The order of a run. `steps` decides where each stage runs, and whether Prefect sees it."""
 
-from recommender.pipeline import finishing, fitting, scoring
+from recommender.pipeline import finishing, fitting, monitoring, scoring
 from recommender.pipeline import ingesting as inputs
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import Run
@@ -18,6 +18,7 @@ STAGES = (
     "score",
     "write",
     "check",
+    "monitor",
     "report",
     "publish",
 )
@@ -37,5 +38,6 @@ def run_stages(run: Run, steps: Steps) -> Outcome:
     steps.run("write tables", scoring.write_tables, run, data, experiment, choice, shards)
     del data, experiment  # most of the memory; the rest works from the files
     held = steps.run("check", finishing.check, run)
+    steps.run("monitor", monitoring.score_earlier_lists, run, held)
     report = steps.run("report", finishing.report, run, choice, held, steps.stages)
     return steps.run("publish", finishing.publish, run, choice, held, report, steps.stages)

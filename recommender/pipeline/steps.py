@@ -20,6 +20,7 @@ Job = Callable[[Progress], Result]  # is given a function to call with the fract
 
 SECONDS_BETWEEN_SAMPLES = 0.025
 SECONDS_BETWEEN_LINES = 10.0
+SECONDS_WORTH_A_LINE = 1.0  # the table `stages` has every step
 
 
 class Stage(NamedTuple):
@@ -62,7 +63,8 @@ class Steps:
 
     def record(self, stage: Stage) -> None:
         self.stages.append(stage)
-        log.info("%s: %.1f s", stage.stage, stage.seconds)
+        if stage.seconds >= SECONDS_WORTH_A_LINE:
+            log.info("%s: %.1f s", stage.stage, stage.seconds)
 
 
 def measured(name: str, job: Job[Result], watch: Progress | None = None) -> tuple[Result, Stage]:

@@ -1,8 +1,6 @@
 """The sections on how good the models are."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
-from math import nan
 
 from recommender.report import cells, charts
 from recommender.report.cells import figure, number, share, span, words
@@ -11,7 +9,6 @@ from recommender.wording import counted
 
 _FEW_TEST_RATINGS = 100
 _LAST_DIGIT = 0.0001
-_MOST_RUNS = 60
 _MOST_MODELS = 6
 _MOST_SEGMENTS = 30
 _MOST_TRIALS = 30
@@ -97,33 +94,6 @@ def _gap(metric: str, models: Sequence[Row]) -> Column:
         return f"{'−' if gap < 0 else '+'}{figure(size)}, {'beyond' if row['beyond_noise'] else 'within'} noise"
 
     return Column("Gap to chosen", cell)
-
-
-def trend(models: Sequence[Row], history: Sequence[Row]) -> Iterator[Block]:
-    if not (compared := _worth_comparing(models)):
-        return
-    started = {row["run_id"]: row["started_at"] for row in history if row["test_rmse"] is not None}
-    if not (earlier := sorted(started, key=lambda run: (started[run], run))[-_MOST_RUNS:]):
-        yield Paragraph("No earlier run has a test RMSE to compare with.")
-        return
-    past = {(row["run_id"], row["model"]): row["test_rmse"] for row in history if row["test_rmse"] is not None}
-    series = {
-        row["model"]: [*(past.get((run, row["model"]), nan) for run in earlier), row["test_rmse"]] for row in compared
-    }
-    first = compared[0]
-    before = past.get((earlier[-1], first["model"]))
-    change = (
-        ""
-        if before is None
-        else f"{first['model']} has {figure(first['test_rmse'])}; it had {figure(before)} in the run before. "
-    )
-    yield Paragraph(f"{change}Each run has its own test ratings, so a change may come from the data and not the model.")
-    labels = [*(_moment(started[run]) for run in earlier), "this run"]
-    yield Chart(f"Test RMSE in this run and {counted(len(earlier), 'earlier one')}", charts.rmse_by_run(labels, series))
-
-
-def _moment(time: datetime) -> str:
-    return time.astimezone(UTC).strftime("%Y-%m-%d\n%H:%M UTC")
 
 
 def segments(models: Sequence[Row], errors: Sequence[Row]) -> Iterator[Block]:

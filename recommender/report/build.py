@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import pyarrow as pa
-
 from recommender.lists.recommender import Recommender
-from recommender.report import accuracy, cells, inputs, samples
+from recommender.report import accuracy, cells, inputs, samples, trends
 from recommender.report.content import Block, Headline, Report, Row, Section
 from recommender.report.page import to_html
 from recommender.report.run_tables import open_tables
@@ -18,6 +16,7 @@ _FIGURES_ONLY = {
     "Verdict",
     "Leaderboard",
     "Quality of the lists",
+    "Earlier lists in use",
     "Earlier runs",
     "Error by segment",
     "Activity",
@@ -33,26 +32,26 @@ def write_report(
     summary: Sequence[str],
     notes: Sequence[str],
     verdict: Sequence[str],
-    history: pa.Table,
+    past: trends.Past,
     held: str | None = None,
 ) -> Report:
     """Write report.html from the run's tables and models.
 
     `summary` says how the sources were read, `verdict` which models were chosen, and `held` why the gate held the run.
-    `history` has run_id, started_at, model and test_rmse.
     """
     recommender = Recommender.load(run_folder / MODELS_FOLDER)
-    earlier = [row for row in history.to_pylist() if row["run_id"] != run_id]
     with open_tables(run_folder) as tables:
         [overview] = tables.query("overview")
         predictors, rankers = tables.whole("rmse_report"), tables.whole("ranking_report")
+        verdict = [*verdict, *trends.verdict(predictors, rankers, past)]
         sample = samples.Sample.of(tables)
         contents: dict[str, Iterable[Block]] = {
             "Verdict": [cells.bullets(verdict)] if verdict else [],
             "Notes": [cells.bullets(notes)] if notes else [],
             "Leaderboard": accuracy.leaderboard(predictors) if recommender.predictor else [],
             "Quality of the lists": accuracy.list_quality(rankers),
-            "Earlier runs": accuracy.trend(predictors, earlier),
+            "Earlier lists in use": trends.live(past),
+            "Earlier runs": trends.earlier_runs(predictors, rankers, past),
             "Error by segment": accuracy.segments(predictors, tables.whole("segment_report")),
             "Activity": inputs.distributions(tables, overview),
             "Predictions": samples.heat_map(sample, recommender) if recommender.predictor else [],
@@ -77,7 +76,8 @@ def write_report(
         ),
         _chosen("Ranker", recommender.ranker.name, rankers, "ndcg", "NDCG"),
     ]
-    alerts = [f"This run was held back, and did not become the current one. {cells.line(held)}"] if held else []
+    since = "`recommender status` says whether it has been accepted since."
+    alerts = [f"This run was held back when it was made. {cells.line(held)} {since}"] if held else []
     report = Report("Recommendation report", run_id, alerts, headlines, sections)
     (run_folder / REPORT_FILE).write_text(to_html(report), encoding="utf-8")
     return report

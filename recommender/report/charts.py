@@ -80,7 +80,7 @@ def rmse_intervals(models: Sequence[Row]) -> Figure:
 
 
 @_as_svg
-def rmse_by_run(runs: Sequence[str], series: Mapping[str, Sequence[float]]) -> Figure:
+def by_run(measure: str, runs: Sequence[str], series: Mapping[str, Sequence[float]]) -> Figure:
     """A line for each model, the first of them stressed. NaN marks a run that did not have the model."""
     figure = _figure(2.7, left=0.9, right=1.5, top=0.15, bottom=0.6)
     axes = figure.subplots()
@@ -89,7 +89,7 @@ def rmse_by_run(runs: Sequence[str], series: Mapping[str, Sequence[float]]) -> F
         axes.plot(values, "o-", color=colour, label=model, linewidth=1 + stressed, markersize=3, zorder=2 + stressed)
     labelled = np.unique(np.linspace(0, len(runs) - 1, 6).round().astype(int))
     axes.set_xticks(labelled, [runs[place] for place in labelled])
-    axes.set_ylabel("Test RMSE")
+    axes.set_ylabel(measure)
     axes.yaxis.set_major_locator(_ticks())
     axes.legend(loc="center left", bbox_to_anchor=(1.01, 0.5))
     return figure

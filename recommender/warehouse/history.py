@@ -84,6 +84,7 @@ class Attempt:
     figures: Figures | None = None
     bypassed_gate: bool = False  # held, forced or on another data set: later runs are not compared with earlier ones
     rebuilt_from: str | None = None  # the run that `forget` made it from
+    live: list[dict[str, Any]] = field(default_factory=list)  # its rows of `live_report`, which later runs write
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:

@@ -1,4 +1,4 @@
-"""The history as the tables behind the `runs`, `rmse_history` and `ranking_history` views."""
+"""The history as the tables behind the `runs`, `rmse_history`, `ranking_history` and `live_report` views."""
 
 from typing import Any
 
@@ -22,10 +22,9 @@ def history_tables(history: History) -> dict[str, pa.Table]:
             runs.append(vars(attempt) | vars(attempt.figures) | {"seconds": seconds, "kept": is_kept})
             models += [vars(attempt) | row for row in attempt.figures.models]
             rankers += [vars(attempt) | row | {"split": attempt.figures.split} for row in attempt.figures.rankers]
-    return {
-        name: pa.Table.from_pylist(rows, arrow_schema(name))
-        for name, rows in (("runs", runs), ("rmse_history", models), ("ranking_history", rankers))
-    }
+    live = [vars(attempt) | row for attempt in history.attempts for row in attempt.live]
+    tables = {"runs": runs, "rmse_history": models, "ranking_history": rankers, "live_report": live}
+    return {name: pa.Table.from_pylist(rows, arrow_schema(name)) for name, rows in tables.items()}
 
 
 def stand_in(connection: Cursor, warehouse: Warehouse, name: str) -> str:

@@ -38,7 +38,7 @@ def in_folder(folder: Path) -> Fields | None:
 
 def in_tables(warehouse: Warehouse) -> dict[str, Fields]:
     """By run id. The tables still have the runs whose folders are gone, and know which held ones were accepted."""
-    models, rankers = (_by_run(warehouse, name) for name in ("rmse_history", "ranking_history"))
+    models, rankers, live = (_by_run(warehouse, name) for name in ("rmse_history", "ranking_history", "live_report"))
     found = {}
     for run_id, [row, *_] in _by_run(warehouse, "runs").items():
         figures = {name: row[name] for name in _FIGURES} | {
@@ -48,7 +48,7 @@ def in_tables(warehouse: Warehouse) -> dict[str, Fields]:
         }
         times = {name: row[name].isoformat() for name in ("started_at", "finished_at")}
         found[run_id] = {name: row[name] for name in ("run_id", "status", "reason", "previous_run_id")} | times
-        found[run_id]["figures"] = figures
+        found[run_id] |= {"figures": figures, "live": [_own_columns(one) for one in live[run_id]]}
     return found
 
 

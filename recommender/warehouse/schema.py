@@ -292,6 +292,21 @@ _HISTORY = (
         Column("chosen", "BOOLEAN", "Whether this model is the run's ranker."),
         Column("split", "VARCHAR", "How the test was held out. Compare ndcg only within one method."),
     ),
+    _table(
+        "live_report",
+        "One row per earlier published run and list: its top ten, scored on what arrived after it.",
+        RUN_ID,
+        STARTED_AT,
+        MODEL,
+        Column("n_users", "BIGINT", "How many of the run's users have liked something since, and were scored."),
+        Column("ndcg", "DOUBLE", "Normalised discounted cumulative gain, averaged over those users."),
+        Column("hit_rate", "DOUBLE", "The share of those users who went on to like an item of their list."),
+        Column("chosen", "BOOLEAN", "Whether these are the lists that the run published."),
+        Column("yardstick", "BOOLEAN", "Whether these are the lists of the run's yardstick."),
+        Column("beyond_noise", "BOOLEAN", "Whether the gap in ndcg to the published lists is more than chance."),
+        Column("scored_by", "VARCHAR", "The later run whose data they were last scored on."),
+        since=2,
+    ),
 )
 
 # Views with no file of their own.

@@ -101,7 +101,7 @@ def test_two_dask_workers_give_the_same_tables(shell, prefect_api, warehouse, tm
     plain_run(warehouse, example / "ratings.csv", items=example / "items.csv", models=None, where="n_ratings > 20")
     options = "--items", example / "items.csv", "--where", "n_ratings > 20", "--set", "dask.workers=2"
     run = shell("run", example / "ratings.csv", *options, "--warehouse", "dask", PREFECT_API_URL=prefect_api)
-    next(line for line in run.stderr if line.startswith("ingest"))
+    next(line for line in run.stderr if line.startswith("Users such as"))
     assert len(psutil.Process(run.pid).children()) >= 2
     status, _, err = finished(run)
     assert status == 0, err

@@ -27,3 +27,11 @@ def test_a_long_step_logs_its_progress(monkeypatch):
     monkeypatch.setattr(steps.log, "info", lambda text, *values, **_: lines.append(text % values))
     steps.measured("fit als", lambda progress: progress(0.4), watched.append)
     assert (lines, watched) == (["fit als: 40% done"], [0.4])
+
+
+def test_only_a_slow_step_gets_a_line(monkeypatch):
+    lines, runner = [], steps.Steps()
+    monkeypatch.setattr(steps.log, "info", lambda text, *values: lines.append(text % values))
+    for stage in (steps.Stage("split", 0.04, 100), steps.Stage("fit als", 3.0, 100)):
+        runner.record(stage)
+    assert (lines, len(runner.stages)) == (["fit als: 3.0 s"], 2)

@@ -10,6 +10,7 @@ from recommender.lists.recommender import Recommender
 from recommender.pipeline.data_tables import write_data_tables
 from recommender.report.build import write_report
 from recommender.report.markdown import to_markdown
+from recommender.report.trends import Past
 from recommender.warehouse.tables import arrow_schema, write_missing_tables, write_table
 
 AWKWARD = [
@@ -28,7 +29,7 @@ def rows_of(names, *rows):
     return [dict(zip(names.split(), row, strict=True)) for row in rows]
 
 
-def report_on(folder, ratings, *, history=(), tables=None, **lines):
+def report_on(folder, ratings, *, past=None, tables=None, **lines):
     """Fit `baseline`, write the run's tables with `tables` as given, and report on it."""
     folder.mkdir(parents=True, exist_ok=True)
     recommender.Baseline().fit(ratings).save(folder / "models")
@@ -37,8 +38,9 @@ def report_on(folder, ratings, *, history=(), tables=None, **lines):
     for name, rows in (tables or {}).items():
         write_table(folder, name, pa.Table.from_pylist(rows, arrow_schema(name)))
     write_missing_tables(folder)
-    earlier = pa.Table.from_pylist(list(history), arrow_schema("rmse_history"))
-    made = write_report(folder, run_id="now", history=earlier, **{"summary": [], "notes": [], "verdict": []} | lines)
+    made = write_report(
+        folder, run_id="now", past=past or Past({}), **{"summary": [], "notes": [], "verdict": []} | lines
+    )
     return SimpleNamespace(
         markdown=to_markdown(made), figures=to_markdown(made.figures()), page=folder / "report.html", folder=folder
     )
@@ -94,15 +96,25 @@ def full_report(tmp_path_factory, planted):
         "tuning_trials": rows_of("model settings metric value chosen", ("als", '{"factors": 8}', "rmse", 0.91, True)),
         "stages": rows_of("stage seconds peak_memory_mb", ("ingest", 0.25, 1234.0)),
     }
-    history = rows_of(
-        "run_id started_at model test_rmse",
-        ("second", datetime(2025, 3, 2, tzinfo=UTC), "baseline", 0.93),
-        ("first", datetime(2025, 3, 1, tzinfo=UTC), "baseline", 0.95),
+    runs = rows_of(
+        "run_id day status split model test_rmse ndcg",
+        ("second", 2, "published", "time", "als", 0.93, 0.3),
+        ("first", 1, "published", "time", "baseline", 0.95, 0.2),
+        ("suspect", 3, "held", "time", "baseline", 0.5, 0.9),
+        ("unlike", 4, "published", "random", "baseline", 0.6, 0.8),
+    )
+    runs = [run | {"started_at": datetime(2025, 3, run["day"], tzinfo=UTC), "chosen": True} for run in runs]
+    live = rows_of(
+        "model n_users ndcg hit_rate chosen yardstick beyond_noise",
+        ("als", 1500, 0.04, 0.11, True, False, False),
+        ("trending", 1500, 0.07, 0.2, False, True, True),
+    )
+    history = {"rmse_history": runs, "ranking_history": runs, "live_report": [runs[0] | row for row in live]}
+    past = Past(
+        {name: pa.Table.from_pylist(rows, arrow_schema(name)) for name, rows in history.items()}, "time", "second"
     )
     folder = tmp_path_factory.mktemp("full")
-    return report_on(
-        folder, planted, history=history, tables=tables, verdict=["baseline wins."], summary=["Read whole."]
-    )
+    return report_on(folder, planted, past=past, tables=tables, verdict=["baseline wins."], summary=["Read whole."])
 
 
 @pytest.fixture(scope="session")

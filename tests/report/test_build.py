@@ -33,7 +33,9 @@ def test_the_leaderboard_is_in_order_with_intervals_and_gaps(full_report):
     [
         ("Verdict", "- baseline wins."),
         ("Quality of the lists", "| als | 0.1000 | 10.0% | 5.0% | 50.0% | −0.1500, beyond noise |"),
-        ("Earlier runs", "baseline has 0.9000; it had 0.9300 in the run before"),
+        ("Verdict", "lists tested worse than the last published run's: NDCG 0.2500 against 0.3000"),
+        ("Verdict", "predictions tested better than the last published run's: RMSE 0.9000 against 0.9300"),
+        ("Earlier lists in use", "| als | 1,500 | 11.0% | 0.0400 | lost to trending (0.0700) |"),
         ("Error by segment", "| cold items | 7 | 1.1250 | 1.2500 |"),
         ("Activity", "from 1 to 5, and fill 37.5%"),
         ("Sources", "| ratings.csv | ratings | 6,000 |"),
@@ -45,6 +47,13 @@ def test_the_leaderboard_is_in_order_with_intervals_and_gaps(full_report):
 )
 def test_each_section_shows_its_table(full_report, title, expected):
     assert expected in section(full_report, title)
+
+
+def test_trends_leave_out_held_runs_and_other_splits(full_report):
+    drawn = [line for line in section(full_report, "Earlier runs").splitlines() if "base64" in line]
+    for chart, measure in zip(map(chart_texts, drawn), ("NDCG", "Test RMSE"), strict=True):
+        assert measure in chart
+        assert [text for text in chart if text.startswith("2025")] == ["2025-03-01", "2025-03-02"]
 
 
 def test_similar_pairs_appear_once_by_title_with_their_strength(full_report, planted):

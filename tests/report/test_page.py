@@ -21,7 +21,7 @@ def test_the_page_shows_what_the_artifact_does(page, full_report):
     page.goto(full_report.page.as_uri())
     headings = [line[3:] for line in full_report.markdown.splitlines() if line.startswith("## ")]
     assert page.locator("h2").all_inner_texts() == headings
-    assert len(headings) == 13
+    assert len(headings) == 14
     assert images_drawn(page) == [True] * 4
     assert page.locator("tr.chosen").first.locator("td").all_inner_texts()[:2] == ["baseline", "0.9000"]
     page.get_by_role("link", name="Similar items").click()

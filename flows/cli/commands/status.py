@@ -10,10 +10,11 @@ from recommender.warehouse.health import alerts, observed_history
 from recommender.warehouse.history import Attempt
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
 
-from ..output import FOR_PEOPLE, Output, note, print_rows
+from ..output import FOR_PEOPLE, Output, note, print_rows, say
 
 COLUMNS = ("run_id", "current", "status", "kept", "n_ratings", "predictor", "test_rmse", "ranker")
 OF_RATINGS = ("predictor", "test_rmse")
+LIVE = ("live_users", "live_hit_rate", "live_ndcg", "yardstick", "yardstick_ndcg")
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 RECENT = 15
 
@@ -43,10 +44,16 @@ def status(*, max_age: str | None = None, output: Output = FOR_PEOPLE, warehouse
 
     if output.format:
         rows = [
-            (*row(attempt, COLUMNS), attempt.started_at, attempt.reason, attempt.figures and attempt.figures.ndcg)
+            (
+                *row(attempt, COLUMNS),
+                attempt.started_at,
+                attempt.reason,
+                attempt.figures and attempt.figures.ndcg,
+                *_live(attempt),
+            )
             for attempt in history.attempts
         ]
-        output.write_rows((*COLUMNS, "started_at", "reason", "ndcg"), rows)
+        output.write_rows((*COLUMNS, "started_at", "reason", "ndcg", *LIVE), rows)
     elif history.attempts:
         older = [attempt for attempt in history.attempts[:-RECENT] if attempt.run_id in kept]
         shown = older + history.attempts[-RECENT:]
@@ -54,10 +61,18 @@ def status(*, max_age: str | None = None, output: Output = FOR_PEOPLE, warehouse
         columns = [name for name in (*COLUMNS, "ndcg") if has_ratings or name not in OF_RATINGS]
         headings = ["n_events" if name == "n_ratings" and not has_ratings else name for name in columns]
         print_rows(headings, [row(attempt, columns) for attempt in shown])
+        if scored := [(attempt.run_id, *_live(attempt)) for attempt in shown if attempt.live]:
+            say("\nThe published lists, scored on what their users did next:")
+            print_rows(("run_id", *LIVE), scored)
     problems = alerts(history, limit, datetime.now(UTC))
     for problem in problems:
         note(problem)
     return 1 if problems else 0
+
+
+def _live(attempt: Attempt) -> tuple[object, ...]:
+    own, yardstick = (next((row for row in attempt.live if row[role]), {}) for role in ("chosen", "yardstick"))
+    return *map(own.get, ("n_users", "hit_rate", "ndcg")), *map(yardstick.get, ("model", "ndcg"))
 
 
 def _duration(text: str) -> timedelta:

@@ -45,6 +45,7 @@ class Collection:
             where = pieces[0].name if len(pieces) == 1 else f"any of the {len(pieces):,} files"
             skipped = "".join(f" It has {clause}." for clause in _skips(pieces))
             skipped += " If the user is in another column, name it with --user-col." if "no user" in skipped else ""
+            skipped += " If they are events, pass --rating-col none." if UNRATED in skipped else ""
             raise RecommenderError(f"There are no ratings or events in {where}.{skipped}")
         check_whole([*(beside.pieces if beside else []), *pieces], options)
         return cls(pieces, pa.concat_tables(tables, promote_options="default"))

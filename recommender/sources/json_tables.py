@@ -20,13 +20,13 @@ from recommender.sources.names import SURE, meaning
 from recommender.sources.text import Text, lines_of, some_lines
 
 Key = tuple[str, ...]  # the way to a field through nested objects
-_START = re.compile(rb"""\A(?:\s|(?:#|//|```).*\n)*+(?=\{\s*["'}]|\[\s*[{\]])""")
+_START = re.compile(rb"""\A(?:\s|\xef\xbb\xbf|(?:#|//|```).*\n)*+(?=\{\s*["'}]|\[\s*[{\]])""")
 _decode = json.JSONDecoder(strict=False).decode
 
 
 def json_grid(text: Text) -> Grid | None:
     """None if the text is not JSON."""
-    if not (start := _START.match(opening := text.opening())):
+    if not (start := _START.match(opening := next(text.decoded(), b""))):
         return None
     lines = opening[start.end() :].split(b"\n", 5)[:5]
     objects = [fields for line in lines if (fields := _object(line)) is not None]
@@ -37,7 +37,7 @@ def json_grid(text: Text) -> Grid | None:
         head = text.head.split(b"\n", 10 * SAMPLE_ROWS)[:-1]
         return _grid("JSON Lines", filter(None, map(_object, head)), text.blocks)
     document = bytearray()
-    for block in text.blocks(check_in_memory):
+    for block in text.decoded():
         document += block
         check_in_memory(len(document))
     try:

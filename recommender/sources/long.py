@@ -85,6 +85,7 @@ class _Reader:
     def __init__(self, grid: Grid, reading: Reading, options: ReadOptions, is_log: bool) -> None:
         self.header, self.reading, self.options, self.is_log = grid.header, reading, options, is_log
         self.ratings = RatingReader(options.missing, reading.two_way)
+        self.guests = [name + point for name in options.guest for point in ("", ".0")]
         self.skipped: Counter[str] = Counter()
         self.n_rounded, self.has_filtered, self.has_totals = 0, False, False
 
@@ -93,7 +94,7 @@ class _Reader:
         cells = {role: chunk.columns[position] for role, position in self.reading.roles.items()}
         nobody = _NOBODY if self.is_log else []
         users = as_ids(
-            cells["user"] if "user" in cells else pa.repeat(NEWCOMER, len(chunk.lines)), [*nobody, *self.options.guest]
+            cells["user"] if "user" in cells else pa.repeat(NEWCOMER, len(chunk.lines)), [*nobody, *self.guests]
         )
         items = as_ids(cells["item"], nobody if "event" in cells else [])
         rows = {"user_id": users, "item_id": items}
@@ -105,7 +106,7 @@ class _Reader:
         # A shop's log has guests, and rows for shipping or for pages that show no item.
         skips = {GUEST: faults["no user"], NO_ITEM: faults["no item"]} if self.is_log else {}
         if "quantity" in cells:
-            skips = {RETURN: matches(as_ids(cells["quantity"]), _NEGATIVE)} | skips
+            skips[RETURN] = matches(as_ids(cells["quantity"]), _NEGATIVE)
         if "rating" in cells:
             values = self.ratings.read(cells["rating"])
             faults |= rating_faults(values, self.options)

@@ -24,10 +24,6 @@ class Text:
     encoding: str | None  # None until there is a byte beyond ASCII, on which all encodings agree
     sheet: str | None = None  # of the workbook that the text was made from
 
-    def opening(self) -> bytes:
-        """The first block, which may end anywhere."""
-        return next(self._decoded(), b"").removeprefix(codecs.BOM_UTF8)
-
     @cached_property
     def head(self) -> bytes:
         """The first megabyte or so, and enough lines of a very wide table to judge it by."""
@@ -39,22 +35,22 @@ class Text:
         end = head.find(b"\n", MB) + 1
         return head[:end] if head.count(b"\n", 0, end) > 10 else head
 
-    def blocks(self, check: Callable[[int], None] = check_line) -> Iterator[bytes]:
-        """`check` is given the length of each line that runs from one block into the next."""
+    def blocks(self) -> Iterator[bytes]:
         rest, after_return = b"", False
-        for block in self._decoded():
+        for block in self.decoded():
             block = block.removeprefix(b"\n") if after_return else block
             after_return = block.endswith(b"\r")
             block = _with_line_feeds(block) if b"\r" in block else block
             end = block.rfind(b"\n") + 1
-            check(len(rest) + (block.find(b"\n") if end else len(block)))
+            check_line(len(rest) + (block.find(b"\n") if end else len(block)))
             if end:
                 yield (rest + memoryview(block)[:end]).removeprefix(codecs.BOM_UTF8)
             rest = block[end:] if end else rest + block
         if rest:
             yield rest.removeprefix(codecs.BOM_UTF8) + b"\n"
 
-    def _decoded(self) -> Iterator[bytes]:
+    def decoded(self) -> Iterator[bytes]:
+        """Blocks that may end anywhere."""
         decoder = None
         try:
             for block in self.raw():

@@ -94,6 +94,7 @@ def test_kinds_are_known_by_their_values_and_positions_by_their_name(collect):
     "content",
     [
         "user,item,plays\na,x,3\na,y,1\nb,x,5\n",
+        "user,item,fun\na,x,5\na,y,5\nb,x,5\n",
         "user,item,enjoyed\na,x,yes\na,y,no\nb,x,yes\n",
         "user,item,verdict\na,x,good\na,y,bad\nb,x,good\n",
         "user,item,event,value\na,x,view,3\na,y,buy,1\nb,x,buy,5\n",
@@ -105,14 +106,30 @@ def test_what_might_be_a_rating_is_asked_about(collect, refusal, content):
     assert "rating" not in collect(content, rating_col="none").rows.column_names
 
 
+@pytest.mark.parametrize("first", ["1", ""])
+def test_ratings_do_not_pass_for_clicks_because_they_are_sorted(collect, refusal, first):
+    alike = "user,item,fun\n" + "".join(f"{n % 50},{n % 70},{first}\n" for n in range(900))
+    assert "rating" not in collect(alike).rows.column_names
+    assert "--rating-col 'fun'" in refusal(alike + "1,1,4\n1,2,5\n")
+
+
 def test_an_id_for_all_guests_is_asked_about(collect, refusal):
-    content = "customer_id,sku\n" + "".join(f"{user},{n}\n" for n in range(30) for user in (0, n + 1))
+    content = "customer_id,sku\n" + "".join(f"{user}.0,{n}\n" for n in range(30) for user in (0, n + 1))
     assert "--guest 0" in refusal(content)
     assert (len(collect(content, guest=0).rows), len(collect(content, user_col=1).rows)) == (30, 60)
 
 
 def test_a_log_of_nothing_but_guests_says_so(refusal):
     assert "2 rows with no user" in refusal("user_id,item_id\n,a\n,b\n")
+
+
+def test_user_0_of_item_1_is_not_a_header(collect):
+    assert pairs(collect("0,1\n0,2\n1,1\n")) == "0/1 0/2 1/1"
+
+
+def test_a_log_whose_users_recur_only_later_is_not_a_sheet(refusal):
+    rows = "".join(f"{n % 600},{n % 5 + 1},{n % 3 + 1},{n % 4 + 1},{n % 7 + 1000}\n" for n in range(1800))
+    assert "--item-col" in refusal("user_id,a,b,c,thing\n" + rows)
 
 
 def test_a_list_of_items_is_no_log(refusal):

@@ -1,14 +1,15 @@
 """What the options, the header and a sample of the values say about each column of a table."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import median
 from typing import get_args
 
 from recommender.errors import RecommenderError
 from recommender.sources.cells import CODES, UNRATED, is_two_way, read_rating
-from recommender.sources.grid import Grid, some_of
+from recommender.sources.frames import as_ids
+from recommender.sources.grid import SAMPLE_ROWS, Grid, sample_size, some_of
 from recommender.sources.names import SURE, locate, meaning
 from recommender.sources.options import NONE, ReadOptions
 from recommender.sources.reading import Role
@@ -120,6 +121,18 @@ class Columns:
     def named(self, kind: str) -> list[Column]:
         """The surest first."""
         return sorted((column for column in self.free if column.kind == kind), key=lambda column: column.doubt)
+
+    def in_full(self, columns: list[Column]) -> list[Column]:
+        """These, with a sample of all their distinct values: the first rows of a sorted table may all be alike."""
+        if not columns or self.grid.n_sampled < sample_size(self.grid.width):
+            return columns
+        found: dict[Column, dict[str, None]] = {column: {} for column in columns}
+        for chunk in self.grid.chunks([column.position for column in columns]):
+            for column, values in found.items():
+                cells = as_ids(chunk.columns[column.position].filter(~chunk.is_malformed())).dictionary
+                values |= dict.fromkeys(cells[: SAMPLE_ROWS - len(values)].to_pylist())
+        # Twice over, as one row says nothing of whether a column is constant.
+        return [replace(one, sample=[cell for cell in values if cell != one.name] * 2) for one, values in found.items()]
 
     def option(self, column: Column | None) -> str:
         """What an option would call a column."""

@@ -208,7 +208,7 @@ def _first_data_row(rows: Rows) -> int:
     least = min(3, _usual_width([[cell for cell in row if cell] for row in rows[::-1]]))
     first = rows[0]
     # Only a file in order of user would start with user 0's rating of item 1.
-    is_in_order = len(first) == 3 and (len(rows) < 5 or not {"0", "1"}.isdisjoint(row[0] for row in rows[1:5]))
+    is_in_order = len(first) <= 3 and (len(rows) < 5 or not {"0", "1"}.isdisjoint(row[0] for row in rows[1:5]))
     if len(rows) > 1 and _counts_columns(first[not first[0] :]) and not (is_in_order and is_number(rows[-1][0])):
         return 1
 

@@ -150,51 +150,53 @@ class _Finder:
         self.roles.setdefault("event", next(iter(kinds), None))
 
     def rating(self) -> None:
-        left = self.left if self.has_header else [one for one in self.left if one.said]
-        fits = [] if "rating" in self.roles else list(filter(self._may_rate, left))
-        if "rating" not in self.roles and left and not self.has_header and not self.roles["event"]:
-            is_third = not (time := self.roles["time"]) or time.position > left[0].position
-            if is_third and (len(left) < 3 or fits in ([], left[:1])):
-                fits, self.roles["rating"] = [], left[0]  # whatever it holds: a row that does not fit is then named
-        elif self.purpose == "newcomer" and len(fits) == 1 == len(left) and fits[0].could_rate:
-            self.roles["rating"] = fits.pop()
-        if fits:
-            choice = "COLUMN" if fits[1:] else repr(self.columns.option(fits[0]))
-            raise RecommenderError(
-                f"{listing(fits)} might be the rating, or this might be a log of events that have none. "
-                f"Pass --rating-col {choice} or --rating-col none."
-                + (
-                    " Answers in words need a number, as in '4 - good'."
-                    if fits[0].is_text and not fits[0].could_rate
-                    else ""
-                )
-            )
-        column = self.roles.get("rating")
-        is_told = "rating" in self.columns.given or self.columns.options.scale
-        if (
-            column
-            and not is_told
-            and column.is_whole
-            and not column.is_scale
-            and 2 * column.n_distinct > len(column.sample)
-        ):
+        if "rating" not in self.roles:
+            self.roles["rating"] = self._unnamed_rating()
+        column = self.roles["rating"]
+        if column is None or "rating" in self.columns.given or self.columns.options.scale:
+            return
+        if column.is_whole and not column.is_scale and 2 * column.n_distinct > len(column.sample):
             raise RecommenderError(
                 f"{column.label} holds numbers from {min(column.numbers):.0f} to {max(column.numbers):.0f}, "
                 "more like ids or counts than ratings. If they are ratings, give their --scale. "
                 "If not, name the --rating-col, or pass --rating-col none."
             )
 
+    def _unnamed_rating(self) -> Column | None:
+        """None only if no column could be one: ratings must not turn into clicks unnoticed."""
+        left = self.left if self.has_header else [one for one in self.left if one.said]
+        fits = list(filter(self._may_rate, left))
+        if left and not self.has_header and not self.roles["event"]:
+            is_third = not (time := self.roles["time"]) or time.position > left[0].position
+            if is_third and (len(left) < 3 or fits in ([], left[:1])):
+                return left[0]  # whatever it holds: a row that does not fit is then named
+        if self.purpose == "newcomer" and len(fits) == 1 == len(left) and fits[0].could_rate:
+            return fits[0]
+        if not fits:
+            alike = [one for one in self.left if one.kind in ("", "rating") and one.n_distinct < 2 and not one.is_text]
+            fits = [one for one in self.columns.in_full(alike) if one.n_distinct > 1 and one.could_rate]
+        if not fits:
+            return None
+        choice = "COLUMN" if fits[1:] else repr(self.columns.option(fits[0]))
+        is_worded = fits[0].is_text and not fits[0].could_rate
+        raise RecommenderError(
+            f"{listing(fits)} might be the rating, or this might be a log of events that have none. "
+            f"Pass --rating-col {choice} or --rating-col none."
+            + (" Answers in words need a number, as in '4 - good'." if is_worded else "")
+        )
+
     def _may_rate(self, column: Column) -> bool:
         is_unknown = column.kind in ("", "rating") or words(column.name)[-1:] in (["review"], ["feedback"])
         is_row_number = column.counts_rows and column.position == 0
-        if not is_unknown or is_row_number or column.n_distinct == 1 < len(column.filled) == len(column.sample):
+        is_constant = column.n_distinct == 1 < len(column.filled) == len(column.sample)
+        if not is_unknown or is_row_number or (is_constant and not 1 < column.highest <= 10):
             return False
-        if any(4 < one.n_distinct < len(column.filled) / 2 > 25 and column.follows(one, 0) for one in self.known_ids):
+        recurring = [one for one in self.known_ids if 4 < one.n_distinct < len(column.filled) / 2]
+        if len(column.filled) > 50 and column.n_distinct > 1 and any(column.follows(one, 0) for one in recurring):
             return False  # it describes the user or the item
-        is_opinion = column.n_distinct <= 12 and 3 * sum(bool(_OPINIONS.match(cell)) for cell in column.said) > len(
-            column.said
-        )
-        return column.could_rate or is_opinion or (column.kind == "rating" and bool(column.numbers))
+        n_opinions = sum(bool(_OPINIONS.match(cell)) for cell in column.said) if column.n_distinct <= 12 else 0
+        is_rating_in_name = column.kind == "rating" and bool(column.numbers)
+        return column.could_rate or 3 * n_opinions > len(column.said) or is_rating_in_name
 
     def details_of_a_log(self) -> None:
         if self.roles.get("rating") and not self.roles["event"]:

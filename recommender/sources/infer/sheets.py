@@ -30,6 +30,12 @@ def as_sheet(reading: Reading, columns: Columns, sheet: Sheet) -> tuple[dict[Rol
         key.position if key else None,
         RatingReader(options.missing, reading.two_way),
     )
+    names = [name for name in filled.keys if name]
+    if key and not options.layout and not key.is_sure("name") and len(names) >= 2 * len(set(names)) > 2:
+        raise RecommenderError(
+            f"{key.label} repeats too often to name the rows of a sheet. If each row is one rating or event, say which "
+            "columns hold it with --item-col and --rating-col. If not, pass --layout."
+        )
     is_number = np.isfinite(filled.cells.values)
     balance = np.bincount(filled.cells.columns, np.where(is_number, 1, -1), len(columns.all))
     found = [one for one in found if balance[one.position] >= 0 or one.name in options.keep]

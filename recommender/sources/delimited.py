@@ -138,9 +138,8 @@ class _Records:
             quoted = (one or (escaped.replace('\\"', '"') or bare).replace('"', '""') for one, escaped, bare in cells)
             mended.append(self.delimiter.join(f'"{cell}"' for cell in quoted) + "\n")
         lines = pc.replace_with_mask(lines_of(self.regular), is_irregular, pa.array(mended, pa.string()))
-        self.regular = pc.binary_join(pa.ListArray.from_arrays([0, is_start.sum()], lines.filter(is_start)), "")[
-            0
-        ].as_buffer()
+        records = pa.ListArray.from_arrays([0, is_start.sum()], lines.filter(is_start))
+        self.regular = pc.binary_join(records, "")[0].as_buffer()
         self.starts = np.flatnonzero(is_start)
         self.n_lines = len(is_start) + following.count(b"\n", 0, self.taken)
 
@@ -180,8 +179,7 @@ class _Records:
                 is_long |= flags(pc.not_equal(pc.utf8_trim_whitespace(table[name].combine_chunks()), ""))
         starts = np.arange(len(table)) if self.starts is None else self.starts
         self.n_lines = self.n_lines or len(table)
-        faults = {_UNCLOSED_QUOTE: np.isin(starts, self.unclosed)} if self.unclosed else {}
+        faults = {_UNCLOSED_QUOTE: np.isin(starts, self.unclosed), _TOO_MANY_FIELDS: is_long}
         table = table.combine_chunks()  # which, unlike a column's own, copies nothing that is whole already
         columns = {position: table[names[position]].chunk(0) for position in wanted}
-        faults[_TOO_MANY_FIELDS] = is_long
         return Chunk(columns, first_line + starts, lambda rows: some_lines(self.lines(), starts[rows]), faults, True)

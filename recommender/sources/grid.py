@@ -58,6 +58,10 @@ class Grid:
     def n_sampled(self) -> int:
         return len(self.samples[0]) if self.samples else 0
 
+    @property
+    def is_all_sampled(self) -> bool:
+        return self.n_sampled < sample_size(self.width)
+
     @cached_property
     def has_header(self) -> bool:
         return any(self.header)

@@ -157,8 +157,9 @@ class _Reader:
 
     def _real_rows(self, chunk: Chunk, lost: Positions, users: pa.Array, items: pa.Array) -> Positions:
         """Those that are not just empty rows, rules, comments or totals."""
+        lost = lost[chunk.are_real(lost)]
         doubtful = lost[is_absent(users)[lost] | is_absent(items)[lost] | chunk.is_malformed()[lost]]
         labels = as_ids(pc.extract_regex(chunk.text(doubtful), _LABEL).field("label"))
         is_total = np.array([*map(is_summary, labels.dictionary.to_pylist()), False])[labels.indices.fill_null(-1)]
         self.has_totals |= bool(is_total.any())
-        return np.setdiff1d(lost, doubtful[is_total | ~chunk.are_real(doubtful)], assume_unique=True)
+        return np.setdiff1d(lost, doubtful[is_total], assume_unique=True)

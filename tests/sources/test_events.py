@@ -120,7 +120,8 @@ def test_an_id_for_all_guests_is_asked_about(collect, refusal):
 
 
 def test_a_log_of_nothing_but_guests_says_so(refusal):
-    assert "2 rows with no user" in refusal("user_id,item_id\n,a\n,b\n")
+    assert "2 rows with no user" in refusal("user_id,item_id\nNA,a\n,b\n")
+    assert "'user' is empty" in refusal("user,Up,Heat,Jaws\n,4,2,1\n,5,,3\n")
 
 
 def test_user_0_of_item_1_is_not_a_header(collect):

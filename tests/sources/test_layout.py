@@ -20,6 +20,7 @@ LONG = {
     "no header": "Ann,Up,4\nAnn,Heat,2\nBo,Up,5\n",
     "a title and no header": "Our ratings\n\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
     "comments": "# made today, by us, for you\n# user item rating\nAnn Up 4\nAnn Heat 2\n# more\nBo Up 5\n",
+    "a comment with commas": "user,item,rating\nAnn,Up,4\nAnn,Heat,2\n# later, by Kim, at home\nBo,Up,5\n",
     "export details": "Exported,2024-01-01\nBy,Kim\n\nuser,item,rating\nAnn,Up,4\nAnn,Heat,2\nBo,Up,5\n",
     "aligned columns": "user  item  rating\nAnn   Up    4\nAnn   Heat  2\n Bo   Up    5\n",
     "psql": " user | item | rating\n------+------+---\n Ann | Up | 4\n Ann | Heat | 2\n Bo | Up | 5\n(3 rows)\n",

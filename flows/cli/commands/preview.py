@@ -81,11 +81,9 @@ def preview(
         shown = events.ratings if events.is_all_rated and events.kinds is None and events.ratings else events
         output.write_tables(_batch(shown, start) for start in range(0, len(shown), _BATCH))
     else:
-        rows = (
-            collection.rows.rename_columns({"occurred_at": "rated_at"})
-            if events.is_all_rated and events.times is not None
-            else collection.rows
-        )
+        rows = collection.rows
+        if events.is_all_rated:
+            rows = rows.rename_columns([name.replace("occurred_at", "rated_at") for name in rows.column_names])
         for table in filter(len, (rows, fetched.named_table(collection.rejected()))):
             say()
             print_rows(table.column_names, rows_of(table.slice(0, _SHOWN)))

@@ -9,7 +9,7 @@ from typing import get_args
 from recommender.errors import RecommenderError
 from recommender.sources.cells import CODES, UNRATED, is_two_way, read_rating
 from recommender.sources.frames import as_ids
-from recommender.sources.grid import SAMPLE_ROWS, Grid, sample_size, some_of
+from recommender.sources.grid import SAMPLE_ROWS, Grid, some_of
 from recommender.sources.names import SURE, locate, meaning
 from recommender.sources.options import NONE, ReadOptions
 from recommender.sources.reading import Role
@@ -124,7 +124,7 @@ class Columns:
 
     def in_full(self, columns: list[Column]) -> list[Column]:
         """These, with a sample of all their distinct values: the first rows of a sorted table may all be alike."""
-        if not columns or self.grid.n_sampled < sample_size(self.grid.width):
+        if not columns or self.grid.is_all_sampled:
             return columns
         found: dict[Column, dict[str, None]] = {column: {} for column in columns}
         for chunk in self.grid.chunks([column.position for column in columns]):

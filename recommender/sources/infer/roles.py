@@ -3,7 +3,6 @@
 import re
 
 from recommender.errors import RecommenderError
-from recommender.sources.grid import SAMPLE_ROWS
 from recommender.sources.infer.columns import Column, Columns, listing
 from recommender.sources.names import SURE, words
 from recommender.sources.reading import Purpose, Role
@@ -84,12 +83,14 @@ class _Finder:
             named = [one for one in self.named(role) if one.could_be_ids]
         if any(words(one.name)[-1:] in (["body"], ["text"], ["review"]) for one in self.left):
             named.sort(key=lambda one: words(one.name) == ["title"])  # beside a review, that may be its own title
-        if role != "user" or self.columns.grid.n_sampled < SAMPLE_ROWS:  # a long log may well start with guests
+        if role != "user" or self.columns.grid.is_all_sampled:  # a long log may well start with guests
             named = [one for one in named if one.filled] or named[:1]
         if role not in self.roles and named:
             if len(tied := [one for one in named if one.doubt == named[0].doubt]) > 1:
                 raise self._question(role, f"the {role} could be in any of {listing(tied)}")
             self.roles[role] = named[0]
+            if role == "user" and not named[0].filled and self.columns.grid.is_all_sampled:
+                raise self._question(role, f"{named[0].label} is empty, so there is no user")
 
     def time(self) -> None:
         told = self.columns.options.time_format or self.columns.options.time_unit

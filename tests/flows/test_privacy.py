@@ -143,17 +143,22 @@ def test_what_the_last_release_sent_is_erased_and_nothing_else(api, tmp_path, pr
     eventually(lambda: "old-user-2" in str(api.search("events", filter={"event": {"prefix": ["prefect.flow-run.F"]}})))
     (home / "recommender-server.log").write_text("old-user-4")
 
-    # A server has the file open, and its write-ahead log is full.
+    assert len(holding(home, b"old-user")) == 2  # the log, and the stored error
+
+    # A server has the file open. Deleted rows lie in its free pages and its write-ahead log.
     with (
         closing(sqlite3.connect(home / "prefect.db")) as left,
         closing(sqlite3.connect(prefect_home / "recommender.db")) as live,
     ):
         left.execute("pragma journal_mode = wal")
         live.backup(left)
-        left.executescript("pragma secure_delete = off; update alembic_version set version_num = 'later'")
+        left.executescript(
+            "pragma secure_delete = off; update alembic_version set version_num = 'later';"
+            "create table freed as select 'old-user-5' from log, flow_run; drop table freed"
+        )
         of_others = "select id from flow_run where parameters not like '%\"w\"%' order by id"
         others = left.execute(of_others).fetchall()
-        assert len(holding(home, b"old-user")) >= 3
+        assert left.execute("select 1 from events where payload like '%old-user-3%'").fetchall()
         assert python(ERASE) == "\n"
         assert holding(home, b"old-user") == []
         assert left.execute("select id from flow_run order by id").fetchall() == others

@@ -274,6 +274,12 @@ class Events:
             kept, users=users, items=items, user_index=user_index, item_index=item_index, item_attributes=attributes
         )
 
+    def of_some_users(self, n_events: int, seed: int) -> Self:
+        """All the events of a random share of the users: about `n_events`, where there are more."""
+        if len(self) <= n_events:
+            return self
+        return self.select((self.users.hashes(seed) / 2.0**64 < n_events / len(self))[self.user_index])
+
     def weighted(self, weights: Mapping[str, float]) -> Self:
         """With these weights for the kinds. Events of weight 0 go; their users and items stay."""
         declared = replace(self, declared_weights=dict(weights))

@@ -139,9 +139,8 @@ class Trainer:
         """Two quantiles need no second fit of all the data."""
         if len(self.train) <= _ENOUGH_TO_CALIBRATE:
             return self.validation
-        luck = self.train.users.hashes(self.recipe.seed + 2 * _VALIDATION_SEED) / 2.0**64
-        some = (luck < _ENOUGH_TO_CALIBRATE / len(self.train))[self.train.user_index]
-        return self._held_from(self.train.select(some), None)
+        some = self.train.of_some_users(_ENOUGH_TO_CALIBRATE, self.recipe.seed + 2 * _VALIDATION_SEED)
+        return self._held_from(some, None)
 
     def _held_from(self, events: Events, folder: Path | None) -> Held | None:
         holdout = (self.recipe.holdout or Holdout.suited_to(events)).for_validation

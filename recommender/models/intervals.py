@@ -46,6 +46,14 @@ def calibrated_edges(residuals: Floats, widths: Floats) -> tuple[float, float]:
     return min(float(below), 0.0), max(float(above), 0.0)
 
 
+def widening(misses: Floats) -> float:
+    """The multiplier for a posterior's intervals to hold 80% of these held-out errors, in its standard deviations."""
+    if len(misses) < _FEWEST_RESIDUALS:
+        return 1.0
+    ratio = float(np.quantile(np.abs(misses), 1 - 2 * _TAIL)) / _NORMAL_EDGE
+    return 1 + (ratio - 1) * len(misses) / (len(misses) + _FEWEST_RESIDUALS)
+
+
 def _user_spread(history: Ratings, train: Ratings) -> Floats:
     """Each user's standard deviation, pulled toward everyone's, and wider where their mean is little known."""
     counts, squares = _counts_and_squares(history)

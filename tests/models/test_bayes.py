@@ -64,3 +64,28 @@ def test_the_average_of_products_survives_the_cuts():
     left, right, variances = average.result()
     np.testing.assert_allclose(left @ right.T, np.mean(products, axis=0), atol=1e-3)
     np.testing.assert_allclose(right * variances @ right.T, np.mean(priors, axis=0), atol=1e-2)
+
+
+def survey(seed, bias, taste):
+    """(answered, not answered) by 40 people who each rate 8 of 20 items. With no bias, it is uniform noise."""
+    random, shape = np.random.default_rng(seed), (40, 20)
+    liking = 3 + random.normal(0, bias, (40, 1)) + random.normal(0, bias, 20) + random.normal(0, 0.8, shape)
+    liking += taste * np.outer(random.choice([-1, 1], 40), random.choice([-1, 1], 20))
+    stars = liking.round().clip(1, 5) if bias else random.integers(1, 6, shape)
+    users, items = np.indices(shape).reshape(2, -1)
+    frame = pd.DataFrame({"user_id": users, "item_id": items, "rating": stars.ravel()})
+    answered = random.random(shape).argsort(axis=1).ravel() < 8
+    return frame[answered], frame[~answered]
+
+
+def over_baseline(train, test):
+    return recommender.Bayes().fit(train).rmse(test) / recommender.Baseline().fit(train).rmse(test)
+
+
+@pytest.mark.parametrize("bias", [0, 0.3])
+def test_a_few_hundred_ratings_are_predicted_no_worse_than_by_the_baseline(bias):
+    assert max(over_baseline(*survey(seed, bias, taste=0)) for seed in range(5)) < 1.003
+
+
+def test_clear_tastes_in_a_few_hundred_ratings_are_still_found():
+    assert over_baseline(*survey(0, bias=0.3, taste=1)) < 0.85

@@ -7,14 +7,18 @@ from pydantic import Field
 from scipy import sparse
 
 from recommender.dataset.events import Shape
+from recommender.dataset.ratings import Ratings
+from recommender.dataset.splitting import folds
 from recommender.kernels.arrays import Array, Floats, Floats32, Offsets
 from recommender.kernels.sweep import Penalty, blank_vectors, sweep
-from recommender.models.additive import AdditiveModel
 from recommender.models.base import FitContext
+from recommender.models.baselines.baseline import Baseline, BaselineSettings
 from recommender.models.factorization.alternating import FOLD_IN_PASSES, as_vectors, standardized, standardized_rows
 from recommender.models.factorization.averaging import ProductAverage
+from recommender.models.factorization.drift import Drifting
 from recommender.models.factorization.gibbs import ITEM_SHAPES, USER_SHAPES, Chain, Shapes, Side
 from recommender.models.features import attribute_features, smooth_bins
+from recommender.models.terms import Terms
 from recommender.settings import ModelSettings
 
 _WINDOW = 10  # over more sweeps than this the factors rotate, and their mean shrinks
@@ -24,6 +28,9 @@ _COUNT_KNOTS = 8
 _RATED_POWER = 0.35
 _PUBLISHED_WIDTH = 2
 _FOLD_IN_ROUNDS = 3
+_TRIAL_SHARE, _FEWEST_TRIAL_EPOCHS = 0.15, 30
+_FEW_RATINGS, _FEWEST_TO_TEST = 2_000, 50
+_LEAST_SHARE = 0.05  # keeps the factors, which similar items come from
 
 
 class BayesSettings(ModelSettings):
@@ -34,12 +41,12 @@ class BayesSettings(ModelSettings):
         """(factors, epochs): as many factors as the data can inform, and as many sweeps as seconds allow."""
         n_ratings, n_rows = shape.n_events, shape.n_users + shape.n_items
         is_rich = n_ratings >= 50_000 and n_ratings >= 20 * n_rows
-        factors = self.factors or (31 if is_rich else 15 if n_ratings >= 2_000 else 7)
+        factors = self.factors or (31 if is_rich else 15 if n_ratings >= _FEW_RATINGS else 7)
         work = (n_ratings + 10 * n_rows) * (factors + 1)  # of one sweep
         return factors, self.epochs or int(np.clip(1.15e6 / work**0.5, *_EPOCH_RANGE))
 
 
-class Bayes(AdditiveModel[BayesSettings]):
+class Bayes(Drifting[BayesSettings]):
     """The posterior mean of μ + b_u + b_i + p_u · q_i, by Gibbs sampling, with every penalty learned.
 
     It builds on Salakhutdinov and Mnih (2008). Each vector, bias included, has a normal prior with a learned
@@ -47,7 +54,8 @@ class Bayes(AdditiveModel[BayesSettings]):
     and the attributes, with a learned precision per group of features. The noise has a learned precision for each
     user and each item, which also gives each prediction its interval. The draws are averaged into plain factors,
     twice as many as were sampled. A listed id with no ratings gets its prior mean; an unknown one is taken to be like
-    the least rated. Memory: ratings + (users + items) × factors.
+    the least rated. Where ratings have times, the biases drift: see `Drifting`. Under 2,000 ratings it is mixed
+    with `baseline`, and has only the share that cross-validation shows it to deserve. Memory: ratings + (users + items) × factors.
     """
 
     name = "bayes"
@@ -66,8 +74,10 @@ class Bayes(AdditiveModel[BayesSettings]):
     def memory(cls, settings: BayesSettings, shape: Shape) -> int:
         return 48 * shape.n_events + 120 * (shape.n_users + shape.n_items) * (settings.sized_for(shape)[0] + 1)
 
-    def fit(self, context: FitContext) -> None:
+    def fit_steady(self, context: FitContext, is_trial: bool) -> None:
         factors, epochs = self.settings.sized_for(self.train.shape)
+        if is_trial:
+            epochs = max(round(epochs * _TRIAL_SHARE), min(epochs, _FEWEST_TRIAL_EPOCHS))
         chain = self._start(factors, context.seed)
         users, items = chain.users, chain.items
         burn_in = min(max(round(epochs * _BURN_IN_SHARE), _WINDOW), epochs // 2)
@@ -86,7 +96,7 @@ class Bayes(AdditiveModel[BayesSettings]):
             draws |= {"item bias": right[:, 0], "item noise": 1 / items.trust, "precision": chain.noise_precision}
             for name, draw in draws.items():
                 means[name] = means[name] + draw / len(windows)
-            context.progress((window[-1] + 1) / epochs)
+            context.progress(1 if is_trial else (window[-1] + 1) / epochs)
         left, right, variances = average.result()
         self._publish(np.column_stack([means["user bias"], left]), np.column_stack([means["item bias"], right]))
         self.noise_precision = means["precision"].item()
@@ -94,21 +104,23 @@ class Bayes(AdditiveModel[BayesSettings]):
         self.doubt_terms = _doubt_terms(users, items)
         self.user_variance = self._variance(users.counts, means["user noise"], USER_SHAPES, self.doubt_terms)
         self.item_variance = self._variance(items.counts, means["item noise"], ITEM_SHAPES, _doubt_terms(items, users))
+        if len(self.train) < _FEW_RATINGS and not is_trial:
+            self._lean_on_baseline(context)
 
-    def deviations(self) -> tuple[Floats, Floats]:
+    def steady_deviations(self) -> tuple[Floats, Floats]:
         return self.train.spread * np.sqrt(self.user_variance / self.noise_precision), np.sqrt(self.item_variance)
 
-    def fold_in(self) -> None:
+    def fold_in_steady(self, steady: Terms) -> None:
         spread, rows = self.train.spread, self.history.by_user
         columns = slice(0, len(self.user_precision))
         prior, items = (
             blank_vectors(len(rows.counts), columns.stop - 1),
-            as_vectors(self.item_bias, self.item_factors, spread),
+            as_vectors(steady.item_bias, self.item_factors, spread),
         )
         prior[:, columns] = self._newcomer_features() @ self.user_weights - self.user_offset
         users, noise = prior.copy(), np.ones(len(prior))
         targets, item_weight = (
-            standardized_rows(rows, self.mean, spread),
+            standardized_rows(rows, steady.mean, spread),
             (1 / self.item_variance[:-1]).astype(np.float32),
         )
         for _ in range(_FOLD_IN_ROUNDS):
@@ -119,6 +131,34 @@ class Bayes(AdditiveModel[BayesSettings]):
             noise = (USER_SHAPES.trust + expected / 2) / (USER_SHAPES.trust + rows.counts / 2)
         self.set_users(users[:, 0] * spread, users[:, 1 : columns.stop] * np.sqrt(spread))
         self.user_variance = self._variance(rows.counts, noise, USER_SHAPES, self.doubt_terms)
+
+    def _lean_on_baseline(self, context: FitContext) -> None:
+        """Few ratings cannot settle so many precisions, and their priors then cost more than the factors gain."""
+        share, plain = self._deserved_share(context), _fitted_baseline(self.train, context)
+        self.mean += (1 - share) * (plain.mean - self.mean)
+        self.set_users(share * self.user_bias + (1 - share) * plain.user_bias, np.sqrt(share) * self.user_factors)
+        self.set_items(share * self.item_bias + (1 - share) * plain.item_bias, np.sqrt(share) * self.item_factors)
+        # The newcomers' prior follows.
+        scales = np.append(share, np.full(self.user_factors.shape[1], np.sqrt(share))).astype(np.float32)
+        self.user_weights, self.user_offset = self.user_weights * scales, self.user_offset * scales
+        bias_variance = share / self.user_precision[0] + (1 - share) / (plain.user_damping * self.noise_precision)
+        self.user_precision = np.append(1 / bias_variance, self.user_precision[1:] / share).astype(np.float32)
+
+    def _deserved_share(self, context: FitContext) -> float:
+        """The best share on held-out ratings, less its standard error."""
+        if len(self.train) < _FEWEST_TO_TEST:
+            return _LEAST_SHARE
+        errors, changes = [], []
+        for rest, held_out in folds(self.train, seed=context.seed):
+            if len(rest) and len(held_out):
+                trial, pairs = Bayes(self.settings, rest, {}), held_out.indices_in(rest)
+                trial.fit_steady(context, is_trial=True)
+                plain = _fitted_baseline(trial.train, context).predict(*pairs)
+                errors.append(Ratings.of(held_out).values - plain)
+                changes.append(trial.predict(*pairs) - plain)
+        error, change = np.concatenate(errors), np.concatenate(changes)
+        gain = error @ change - np.linalg.norm(change) * error.std()
+        return float(np.clip(gain / (change @ change), _LEAST_SHARE, 1)) if gain > 0 else _LEAST_SHARE
 
     def _start(self, factors: int, seed: int) -> Chain:
         train = self.train
@@ -166,6 +206,12 @@ class Bayes(AdditiveModel[BayesSettings]):
         counts = np.append(counts, 0)
         noise = np.where(counts > 0, np.append(noise, 1), shapes.trust / (shapes.trust - 1))
         return noise + self._doubt(counts, noise, terms)
+
+
+def _fitted_baseline(train: Ratings, context: FitContext) -> Baseline:
+    baseline = Baseline(BaselineSettings(), train, {})
+    baseline.fit(context)
+    return baseline
 
 
 def _doubt_terms(side: Side, other: Side) -> Floats:

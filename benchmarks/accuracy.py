@@ -16,20 +16,29 @@ RELEVANT_RATING = 4
 COVERAGE = (0.77, 0.83)
 
 
-class Goal(NamedTuple):
-    rmse: float
+class Case(NamedTuple):
+    data: str
+    rmse: float | None = None  # the goals
     ndcg: float | None = None
-    covered: bool = False
+    model: str | None = None  # else the default ones
+    is_forward: bool = False  # NAME.past.csv and NAME.future.csv, whose times are withheld
     items: str | None = None
     users: str | None = None
 
+    def files(self, splits: Path) -> list[Path]:
+        parts = ("past", "future") if self.is_forward else ("train", "test")
+        return [splits / f"{self.data}.{part}.csv" for part in parts]
 
-GOALS = {
-    "ml-100k": Goal(0.876, 0.480, covered=True, items="ml-100k/u.item", users="ml-100k/u.user"),
-    "ml-1m": Goal(0.818, 0.310, covered=True),
-    "ml-latest-small": Goal(0.802, covered=True),
-    "movietweetings": Goal(1.510),
-    "filmtrust": Goal(0.755),
+
+CASES = {
+    "ml-100k": Case("ml-100k", 0.864, 0.480, items="ml-100k/u.item", users="ml-100k/u.user"),
+    "ml-1m": Case("ml-1m", 0.818, 0.310),
+    "ml-latest-small": Case("ml-latest-small", 0.781),
+    "movietweetings": Case("movietweetings", 1.500),
+    "filmtrust": Case("filmtrust", 0.755),
+    "ml-latest-small-forward": Case("ml-latest-small", 0.828, is_forward=True),
+    "ml-1m-autoencoder": Case("ml-1m", 0.835, model="autoencoder"),
+    "ml-1m-hybrid": Case("ml-1m", 0.814, model="hybrid"),
 }
 
 
@@ -49,37 +58,42 @@ def main(splits: Path, /, *names: str, data: Path = Path("../shared/data")) -> i
     Parameters
     ----------
     splits
-        A folder of NAME.train.csv and NAME.test.csv, each with user_id, item_id and rating.
+        A folder of NAME.train.csv and NAME.test.csv, each with user_id, item_id, rating and perhaps a time.
     names
-        The data sets to run. By default, all that are in the folder.
+        The cases to run, such as ml-100k or ml-1m-hybrid. By default, all whose files are in the folder.
     data
         The folder of public data sets, for ml-100k's item and user attributes.
     """
-    found = sorted(path.name.removesuffix(".train.csv") for path in splits.glob("*.train.csv"))
-    if not found:
+    own = (path.name.removesuffix(".train.csv") for path in sorted(splits.glob("*.train.csv")))
+    cases = {name: case for name, case in CASES.items() if all(map(Path.exists, case.files(splits)))}
+    cases |= {name: Case(name) for name in own if name not in CASES}
+    if not cases:
         raise RecommenderError(f"{splits} has no NAME.train.csv.")
-    if unknown := set(names) - set(found):
-        raise unknown_name("data set", unknown.pop(), found)
+    if unknown := set(names) - set(cases):
+        raise unknown_name("case", unknown.pop(), cases)
     missed = False
     with open_workspace() as workspace:
         workspace.warm_up()
-        print_header("Data", "Predictor", "RMSE", "Ranker", "NDCG@10", "80% intervals cover", "Mean width", "Run")
-        for name in names or found:
-            goal = GOALS.get(name)
-            attributes = (("--items", goal.items), ("--users", goal.users)) if goal else ()
-            options = [part for option, file in attributes if file for part in (option, data / file)]
+        print_header("Case", "Predictor", "RMSE", "Ranker", "NDCG@10", "80% intervals cover", "Mean width", "Run")
+        for name in names or cases:
             with workspace.scratch() as folder:
-                scores = _measure(splits / f"{name}.train.csv", splits / f"{name}.test.csv", options, folder)
-            cells = _cells(scores, goal)
+                cells = _cells(_measure(cases[name], splits, data, folder), cases[name])
             print_row(name, *cells)
             missed |= any("MISSED" in cell for cell in cells)
     return int(missed)
 
 
-def _measure(train: Path, test_file: Path, options: list[str | Path], folder: Path) -> Scores:
-    warehouse, pairs = folder / "warehouse", folder / "pairs.csv"
+def _measure(case: Case, splits: Path, data: Path, folder: Path) -> Scores:
+    (train, test_file), warehouse, pairs = case.files(splits), folder / "warehouse", folder / "pairs.csv"
     test = pd.read_csv(test_file, dtype=IDS, keep_default_na=False)
-    test[list(IDS)].to_csv(pairs, index=False)  # the product never sees a test rating
+    asked = test[list(IDS)] if case.is_forward else test.drop(columns="rating")  # the product never sees a test rating
+    asked.to_csv(pairs, index=False)
+    given = {
+        "--models": case.model,
+        "--items": case.items and data / case.items,
+        "--users": case.users and data / case.users,
+    }
+    options = [part for option in given.items() if option[1] for part in option]
     seconds = run_pipeline(warehouse, train, *options).seconds
     answer = run_command(RECOMMENDER, "predict", pairs, "--csv", "--warehouse", warehouse).output
     predictions = pd.read_csv(StringIO(answer), dtype=IDS, keep_default_na=False)
@@ -102,17 +116,16 @@ def _measure(train: Path, test_file: Path, options: list[str | Path], folder: Pa
     )
 
 
-def _cells(scores: Scores, goal: Goal | None) -> list[str]:
+def _cells(scores: Scores, case: Case) -> list[str]:
     def against(wanted: str, met: bool) -> str:
         return f" ({wanted}: {'met' if met else 'MISSED'})"
 
     error, gain, coverage = f"{scores.rmse:.4f}", f"{scores.ndcg:.4f}", f"{scores.coverage:.1%}"
-    if goal:
-        error += against(f"≤ {goal.rmse:.3f}", scores.rmse <= goal.rmse)
-    if goal and goal.ndcg:
-        gain += against(f"≥ {goal.ndcg:.3f}", scores.ndcg >= goal.ndcg)
-    if goal and goal.covered:
+    if case.rmse:
+        error += against(f"≤ {case.rmse:.3f}", scores.rmse <= case.rmse)
         coverage += against("{:.0%} to {:.0%}".format(*COVERAGE), COVERAGE[0] <= scores.coverage <= COVERAGE[1])
+    if case.ndcg:
+        gain += against(f"≥ {case.ndcg:.3f}", scores.ndcg >= case.ndcg)
     return [scores.predictor, error, scores.ranker, gain, coverage, f"{scores.width:.2f}", f"{scores.seconds:.1f} s"]
 
 

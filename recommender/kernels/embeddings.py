@@ -57,6 +57,11 @@ def drop_out(vectors: Floats32, pool: Floats32, seed: int) -> None:
             store(vectors, row * width + lane, load(vectors, row * width + lane) * load(pool, start + lane))
 
 
+def adam_correction(step: int) -> float:
+    """What to multiply the rate by at that step, from 1, as the moments start at zero."""
+    return float((1 - float(SMOOTHING) ** step) ** 0.5 / (1 - float(MOMENTUM) ** step))
+
+
 @kernel
 def adam_rows(
     table: Floats32, gradient: Floats32, mean: Floats32, square: Floats32, rows: Offsets, rate: float

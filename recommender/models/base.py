@@ -91,6 +91,7 @@ class Model(ABC, Generic[S]):
     Settings: ClassVar[type[ModelSettings]] = ModelSettings
     predicts: ClassVar[bool] = False
     needs_ratings: ClassVar[bool] = False
+    reads_attributes: ClassVar[bool] = False  # so it can tell apart items that nobody has rated
     has_tables: ClassVar[bool] = False  # its biases or neighbours are published even if another model is chosen
     shortlisted: ClassVar[bool] = False  # `score` is costly, so in a huge catalogue only the most taken are ranked
     ranks_liked: ClassVar[bool] = True  # False has a search count every held-out item as a hit, liked or not
@@ -177,6 +178,10 @@ class Model(ABC, Generic[S]):
         Where the time is NO_TIME it must equal `predict`, which is for the user's next rating.
         """
         return self.predict(users, items)
+
+    def drift_at(self, users: Indices, items: Indices, times: Offsets) -> Floats | None:
+        """How much of `predict_at` is due to time, if it can tell. A blend adds it to the parts that cannot."""
+        return None
 
     def widths_at(self, users: Indices, items: Indices, times: Offsets) -> Floats:
         """What knowing those moments multiplies each prediction's standard deviation by: 1 for NO_TIME."""

@@ -38,6 +38,7 @@ class Content(Predictor[ContentSettings]):
     """
 
     name = "content"
+    reads_attributes = True
     Settings = ContentSettings
     item_bias: Floats
     coefficients: Floats32  # one for each rating of `history`, in units of the spread

@@ -25,8 +25,8 @@ class Intervals(NamedTuple):
 
     @classmethod
     def of(cls, predictor: Model[Any], edges: tuple[float, float] | None = None) -> "Intervals":
-        """From the predictor's posterior if it has one; else from the users' own spread and the calibrated `edges`."""
-        if (deviations := predictor.deviations()) is not None:
+        """From the users' own spread and the calibrated `edges`; without those, from a posterior if there is one."""
+        if edges is None and (deviations := predictor.deviations()) is not None:
             return cls(*deviations, -_NORMAL_EDGE, _NORMAL_EDGE)
         user_width = _user_spread(predictor.history, predictor.train)
         return cls(user_width, np.ones(predictor.train.n_items + 1), *(edges or (-_NORMAL_EDGE, _NORMAL_EDGE)))

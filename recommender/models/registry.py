@@ -23,6 +23,7 @@ MODELS = {
     "content": "content.Content",
     "hybrid": "hybrid.Hybrid",
     "bayes": "factorization.bayes.Bayes",
+    "autoencoder": "factorization.autoencoder.Autoencoder",
     "popular": "baselines.popular.Popular",
     "trending": "baselines.popular.Trending",
     "ease": "ranking.ease.Ease",

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from recommender.errors import RecommenderError
 from recommender.sources.collection import Collection
 from recommender.sources.gathering import Piece, gather
 from recommender.sources.infer.timing import UnclearDatesError
@@ -19,11 +21,25 @@ from recommender.sources.sources import named_file
 if TYPE_CHECKING:
     from recommender.sources.formats import Source
 
+log = logging.getLogger("recommender")
+
 
 def read_pairs(source: Source, options: ReadOptions | None = None) -> pa.Table:
-    """user_id and item_id, in the source's order and with its repeats. A bad row is an error, as none may be lost."""
-    pieces = _pieces(source, options or ReadOptions(), "pairs")
-    return _plain(pa.concat_tables(piece.part.rows.select(range(2)) for piece in pieces))
+    """user_id, item_id and, if there are times, occurred_at: in the source's order and with its repeats.
+
+    A bad row is an error, as none may be lost. Times that nobody named, and that cannot be read, are only reported.
+    """
+    options = options or ReadOptions()
+    try:
+        pieces = _pieces(source, options, "pairs")
+    except RecommenderError as problem:
+        if options.time_col or options.time_format or options.time_unit:
+            raise
+        pieces = _pieces(source, options.model_copy(update={"time_col": NONE}), "pairs")
+        log.warning("The times are left out, so each pair is predicted as its user's next rating. %s", problem)
+    rows = pa.concat_tables((piece.part.rows for piece in pieces), promote_options="default")
+    has_times = "occurred_at" in rows.column_names and rows["occurred_at"].null_count < len(rows)
+    return _plain(rows.select(["user_id", "item_id", *["occurred_at"] * has_times]))
 
 
 def read_newcomer(source: Source, options: ReadOptions | None = None) -> pa.Table:

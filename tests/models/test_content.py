@@ -69,9 +69,23 @@ def test_withheld_items_are_predicted_better_than_by_the_baseline(withheld, kind
 
 def test_hybrid_is_no_worse_than_its_best_part(catalogue):
     train, test = recommender.split(catalogue, "random")
-    parts = recommender.ALS(), recommender.ItemKNN(), recommender.Content()
+    parts = recommender.Bayes(), recommender.Autoencoder(), recommender.ItemKNN()
     best = min(part.fit(train).rmse(test) for part in parts)
-    assert recommender.Hybrid().fit(train).rmse(test) <= 1.005 * best  # its weights come from a small sample
+    assert recommender.Hybrid().fit(train).rmse(test) <= 1.002 * best  # its weights come from a sample
+
+
+def test_hybrid_beats_parts_that_know_different_things(catalogue):
+    train, test = recommender.split(catalogue, "random")
+    best = min(part.fit(train).rmse(test) for part in (recommender.CoCluster(), recommender.Content()))
+    assert recommender.Hybrid(models=["co_cluster", "content"]).fit(train).rmse(test) < 0.995 * best
+
+
+def test_hybrid_is_its_first_part_where_there_is_too_little_to_tell():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"user_id": np.arange(200) // 10, "item_id": np.arange(200) % 23})
+    frame["rating"] = random.integers(1, 6, 200)
+    blend = recommender.Hybrid(models=["baseline", "item_knn", "slope_one"]).fit(frame)
+    assert blend.rmse(frame) == pytest.approx(recommender.Baseline().fit(frame).rmse(frame))
 
 
 def test_hybrid_gives_a_useless_part_little_weight(catalogue):

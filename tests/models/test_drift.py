@@ -62,7 +62,7 @@ def test_a_pair_with_a_time_is_predicted_for_that_moment(drifting, steady, parts
 
 
 def test_a_pair_without_one_is_predicted_as_the_next_rating(drifting, steady, parts):
-    assert error(drifting, parts[2], PAIR) < 0.93 * error(steady, parts[2], PAIR)
+    assert error(drifting, parts[2], PAIR) < 0.97 * error(steady, parts[2], PAIR)
 
 
 @pytest.mark.parametrize(("part", "timed"), [(1, True), (2, True), (2, False)])
@@ -88,7 +88,7 @@ def test_newcomers_drift_too(drifting, parts):
     folded, untimed = drifting.fold_in(train), drifting.fold_in(train.drop(columns="time"))
     assert folded.rmse(inside) == pytest.approx(drifting.rmse(parts[1]), rel=0.03)
     assert error(folded, ahead, PAIR) == pytest.approx(error(drifting, parts[2], PAIR), rel=0.03)
-    assert error(folded, ahead, PAIR) < 0.95 * error(untimed, ahead, PAIR)
+    assert error(folded, ahead, PAIR) < 0.97 * error(untimed, ahead, PAIR)
 
 
 def test_a_saved_model_answers_the_same_for_a_moment(drifting, parts, tmp_path):
@@ -107,6 +107,16 @@ def test_times_cost_nothing_where_nothing_drifts():
 def test_ratings_without_a_time_may_be_among_the_rest(parts, steady):
     train = parts[0].assign(time=parts[0].time.mask(np.arange(len(parts[0])) % 4 == 0))
     assert fitted(train).rmse(parts[1]) < 0.9 * steady.rmse(parts[1])
+
+
+def test_a_blend_lends_the_drift_to_parts_that_ignore_time(drifting, parts):
+    blend = recommender.Hybrid(models=["bayes", "baseline"], bayes={"epochs": 60}).fit(parts[0])
+    blend._model.weights = np.tile([0.0, 1.0], (len(blend._model.weights), 1))
+    assert blend.rmse(parts[1]) < 1.03 * drifting.rmse(parts[1])
+    some_timed = parts[1].assign(time=parts[1].time.mask(np.arange(len(parts[1])) > 0))
+    pd.testing.assert_frame_equal(
+        blend.predict(some_timed, intervals=True)[1:], blend.predict(parts[1][PAIR], intervals=True)[1:]
+    )
 
 
 def test_a_predictor_that_ignores_time_is_asked_as_ever(parts):

@@ -15,6 +15,7 @@ SPARSE = {
 def test_no_classic_loses_to_the_baseline(shared, source):
     train, test = recommender.split(recommender.read_ratings(shared / "data" / source, **SPARSE[source]))
     baseline = recommender.Baseline().fit(train).rmse(test)
-    names = "ItemKNN", "UserKNN", "SVD", "NMF", "SlopeOne", "CoCluster", "Hybrid"
-    ratios = {name: getattr(recommender, name)().fit(train).rmse(test) / baseline for name in names}
+    models = [getattr(recommender, name)() for name in ("ItemKNN", "UserKNN", "SVD", "NMF", "SlopeOne", "CoCluster")]
+    models += [recommender.Autoencoder(), recommender.Hybrid(models=["als", "item_knn", "content"])]
+    ratios = {model.name: model.fit(train).rmse(test) / baseline for model in models}
     assert max(ratios.values()) < 1.005, ratios

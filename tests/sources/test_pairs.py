@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from recommender.errors import RecommenderError
+from recommender.sources.options import ReadOptions
 from recommender.sources.pairs import read_newcomer, read_pairs
 
 
@@ -16,7 +17,31 @@ from recommender.sources.pairs import read_newcomer, read_pairs
     ],
 )
 def test_pairs_keep_their_order_and_repeats(save, content):
-    assert read_pairs(save(content)).to_pydict() == {"user_id": ["2", "1", "2"], "item_id": ["07", "5", "07"]}
+    pairs = read_pairs(save(content)).select(["user_id", "item_id"])
+    assert pairs.to_pydict() == {"user_id": ["2", "1", "2"], "item_id": ["07", "5", "07"]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,item,timestamp\n1,5,881280000\n2,5,\n",
+        "date,user,item,rating\n1997-12-05,1,5,4\n,2,5,3\n",
+        "1\t5\t4\t881280000\n2\t5\t3\t\n",
+    ],
+)
+def test_pairs_come_with_their_times(save, content):
+    assert read_pairs(save(content))["occurred_at"].to_pylist() == [pd.Timestamp("1997-12-05", tz="UTC"), None]
+
+
+@pytest.mark.parametrize(
+    ("times", "cause"), [(["1/2/24", "3/4/24"], "--time-format"), (["2024-01-02", "soon"], "soon")]
+)
+def test_times_that_cannot_be_read_are_reported_unless_they_were_asked_for(save, caplog, times, cause):
+    file = save("user,item,date\n" + "".join(f"1,2,{time}\n" for time in times))
+    assert read_pairs(file).to_pydict() == {"user_id": ["1", "1"], "item_id": ["2", "2"]}
+    assert cause in caplog.text
+    with pytest.raises(RecommenderError, match=cause):
+        read_pairs(file, ReadOptions(time_col="date"))
 
 
 def test_no_pair_is_dropped(save):

@@ -21,6 +21,7 @@ def predict(
 ) -> None:
     """Predict the ratings of a file of user-item pairs, in its order, or of one pair: predict USER ITEM.
 
+    A row with a time is predicted for that moment, and any other as the user's next rating.
     low and high are an 80% interval. cold marks a user or an item with no ratings.
 
     Parameters

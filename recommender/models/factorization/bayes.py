@@ -55,10 +55,12 @@ class Bayes(Drifting[BayesSettings]):
     user and each item, which also gives each prediction its interval. The draws are averaged into plain factors,
     twice as many as were sampled. A listed id with no ratings gets its prior mean; an unknown one is taken to be like
     the least rated. Where ratings have times, the biases drift: see `Drifting`. Under 2,000 ratings it is mixed
-    with `baseline`, and has only the share that cross-validation shows it to deserve. Memory: ratings + (users + items) × factors.
+    with `baseline`, and has only the share that cross-validation shows it to deserve.
+    Memory: ratings + (users + items) × factors.
     """
 
     name = "bayes"
+    reads_attributes = True
     Settings = BayesSettings
     # These are in units of the spread. A prediction's variance is about user_variance × item_variance.
     noise_precision: float

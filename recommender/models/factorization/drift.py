@@ -81,6 +81,11 @@ class Drifting(AdditiveModel[S]):
                 predicted[some] += self.train.spread * drift - self._shifts(users[some], items[some])
         return predicted
 
+    def drift_at(self, users: Indices, items: Indices, times: Offsets) -> Floats | None:
+        if self.next_weights is None:
+            return None
+        return self.predict_at(users, items, times) - self._steady.predict(users, items)
+
     def deviations(self) -> tuple[Floats, Floats]:
         users, items = self.steady_deviations()
         return users if self.next_weights is None else users * self.widths[0], items

@@ -25,7 +25,8 @@ def long_roles(columns: Columns, purpose: Purpose) -> dict[Role, Column]:
     finder.by_name("item")
     if purpose == "pairs":
         finder.ids()
-        return {role: column for role, column in finder.roles.items() if column and role in ("user", "item")}
+        finder.time()
+        return {role: column for role, column in finder.roles.items() if column and role in ("user", "item", "time")}
     finder.time()
     finder.by_name("rating")
     finder.ids()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Rows
-from recommender.kernels.embeddings import MOMENTUM, SMOOTHING, adam_rows, embed, gather_gradient
+from recommender.kernels.embeddings import adam_correction, adam_rows, embed, gather_gradient
 from recommender.kernels.threads import in_parallel, serial_blas, thread_count
 from recommender.kernels.windows import lay_out, untaken
 from recommender.models.ranking.network.examples import CONTEXT, Shard
@@ -74,8 +74,7 @@ class Training:
         with serial_blas():
             while done < plan.examples and (batch := list(islice(shards, plan.n_shards))):
                 lessons, step = in_parallel(self._lesson, batch), step + 1
-                unbiased = (1 - float(SMOOTHING) ** step) ** 0.5 / (1 - float(MOMENTUM) ** step)
-                rate = plan.rate * (1 - done / plan.examples) * min(step / _WARM_UP_STEPS, 1) * unbiased
+                rate = plan.rate * (1 - done / plan.examples) * min(step / _WARM_UP_STEPS, 1) * adam_correction(step)
                 updates = [partial(self._update_table, lessons, rate, *span) for span in ranges]
                 in_parallel(lambda update: update(), [*updates, partial(self._update_layers, lessons, rate)])
                 done += sum(lesson.n_targets for lesson in lessons)

@@ -35,7 +35,6 @@ def reconstruct(
     indptr: Offsets,
     indices: Indices,
     targets: Floats32,
-    weights: Floats32,
     codes: Floats32,
     decoder: Floats32,
     errors: Floats32,
@@ -43,7 +42,7 @@ def reconstruct(
     start: int,
     stop: int,
 ) -> None:
-    """errors = weight × (the row's code · the column's decoder − target), and slopes += errors × `decoder`."""
+    """errors = the row's code · the column's decoder − target, and slopes += errors × `decoder`."""
     for row in range(start, stop):
         code = codes[row]
         for first in range(indptr[row], indptr[row + 1], 8):  # few enough to be still in the cache when added
@@ -52,5 +51,5 @@ def reconstruct(
                 column, total = decoder[indices[at]], np.float32(0)
                 for k in range(len(code)):
                     total += code[k] * column[k]
-                errors[at] = weights[at] * (total - targets[at])
+                errors[at] = total - targets[at]
             _add_rows(indices, errors, first, last, decoder, slopes[row])

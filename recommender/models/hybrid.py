@@ -80,7 +80,7 @@ class Hybrid(Predictor[HybridSettings]):
         return self._with_posterior.deviations() if self._with_posterior else None
 
     def widths_at(self, users: Indices, items: Indices, times: Offsets) -> Floats:
-        return (self._with_posterior or super()).widths_at(users, items, times)
+        return self._with_posterior.widths_at(users, items, times) if self._with_posterior else np.ones(len(users))
 
     def score(self, users: Indices, items: Span) -> Floats32:
         weights = self._weights_at(self.train.item_counts[items]).astype(np.float32)
@@ -118,12 +118,12 @@ class Hybrid(Predictor[HybridSettings]):
         overall = errors.T @ errors / len(errors) + _TIE_BREAK * np.eye(len(parts))
         nearness = _nearness(counts).tocsc()
         moments = [errors.T @ nearness[:, [knot]].multiply(errors).toarray() for knot in range(len(KNOTS))]
-        weights = np.array([_best_mix(moment + _IMAGINARY_RATINGS * overall) for moment in moments])
+        best = np.array([_best_mix(moment + _IMAGINARY_RATINGS * overall) for moment in moments])
 
-        blended = np.square(((nearness @ weights) * errors).sum(axis=1))
+        blended = np.square(((nearness @ best) * errors).sum(axis=1))
         gain, by_chance = np.square(errors[:, 0]).sum() - blended.sum(), _CHANCE_GAIN * len(parts) * blended.mean()
         share = 1 - by_chance / gain if gain > by_chance else 0.0
-        weights = share * weights + (1 - share) * np.eye(len(parts))[0]
+        weights: Floats = share * best + (1 - share) * np.eye(len(parts))[0]
         readers = [number for number, part in enumerate(parts) if part.reads_attributes]
         if readers and np.count_nonzero(counts == 0) < _IMAGINARY_RATINGS:
             weights[0] = np.eye(len(parts))[min(readers, key=lambda number: overall[number, number])]

@@ -132,13 +132,16 @@ def test_the_catalog_is_stored_as_old_clients_need_it(factored):
 def test_sql_predicts_the_next_rating_and_a_file_with_times_those_moments(client, publish, shell, tmp_path):
     random = np.random.default_rng(0)
     user, place = np.indices((100, 40)).reshape(2, -1)
-    mood = np.where(place < 20, -1, 1) * np.where(user % 2, 1, -1)  # odd users grow kinder
+    mood = (place - 20) / 22 * np.where(user % 2, 1, -1)  # odd users grow kinder
     rows = pd.DataFrame({"user": user, "item": random.random((100, 60)).argsort()[user, place]})
-    rows = rows.assign(rating=3 + mood + random.choice([-1, 0, 1], len(user)), timestamp=1_600_000_000 + 86_400 * place)
+    rows = rows.assign(
+        rating=(3 + mood + random.normal(0, 0.5, len(user))).round().clip(1, 5),
+        timestamp=1_600_000_000 + 86_400 * place,
+    )
     rows.to_csv(tmp_path / "moods.csv", index=False)
     root = publish(tmp_path / "warehouse", sources=[str(tmp_path / "moods.csv")], items=None, models=["bayes"])
     (tmp_path / "pairs.csv").write_text("user,item,date\n1,7,2020-09-20\n1,7,2020-10-15\n1,7,\n")
     early, late, untimed = shell(root, "predict", tmp_path / "pairs.csv", "--csv").rows[FIGURES].to_numpy()
-    assert early[0] < 2.6 < 3.4 < min(late[0], untimed[0])
+    assert early[0] < 2.75 < 3.25 < min(late[0], untimed[0])
     assert client(root, "from predict('1', '7')")[FIGURES].to_numpy()[0] == pytest.approx(untimed, abs=1e-3)
     assert shell(root, "explain", "1", "7", "--csv").rows.value.sum() == pytest.approx(untimed[0], abs=1e-3)

@@ -211,7 +211,7 @@ class Bayes(Drifting[BayesSettings]):
 
 
 def _fitted_baseline(train: Ratings, context: FitContext) -> Baseline:
-    baseline = Baseline(BaselineSettings(), train, {})
+    baseline = Baseline(BaselineSettings.model_validate({}), train, {})
     baseline.fit(context)
     return baseline
 

@@ -152,6 +152,8 @@ class Drifting(AdditiveModel[S]):
         return trial
 
     def _learn(self, newest: Ratings, scattered: Ratings) -> None:
+        assert newest.times is not None
+        assert scattered.times is not None
         pairs = [one.indices_in(self.train) for one in (newest, scattered)]
         users, items = (np.concatenate(side) for side in zip(*pairs, strict=True))
         values, times = np.append(newest.values, scattered.values), np.append(newest.times, scattered.times)

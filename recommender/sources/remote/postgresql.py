@@ -16,7 +16,11 @@ from recommender.sources.remote.urls import Url
 
 # Without these, a server that has gone silent would hold the warehouse's lock for hours.
 _DEFAULTS = {"connect_timeout": "20", "keepalives_idle": "60", "keepalives_interval": "10"}
-_WRAPPING = re.compile(r"^[A-Z_]+: |\[libpq\] |Failed to [\w ]+: |ERROR: +|\s*(LINE \d+:|Query was:|SQLSTATE:).*", re.S)
+# What the driver puts before and after the server's own words. Its copy of the query is ours, not the user's.
+_WRAPPING = re.compile(
+    r"^[A-Z_]+: |\[libpq\] |Failed to [\w ]+: |Execution error \S+: |ERROR: +|\s*(LINE \d+:|Query was:|SQLSTATE:).*",
+    re.DOTALL,
+)
 
 
 @contextmanager

@@ -16,10 +16,10 @@ from recommender.settings import checked
 
 def shown(settings: BaseModel) -> dict[str, Any]:
     """The part that Prefect may know."""
-    values, part = settings.model_dump(mode="json", exclude_unset=True), {}
+    values, part = settings.model_dump(mode="json", exclude_unset=True), dict[str, Any]()
     for name, value in settings:
         if name in values and isinstance(value, BaseModel):
-            part[name] = shown(value)
+            part |= {name: section} if (section := shown(value)) else {}  # the form may have no such section
         elif name in values and _is_ours(values[name]):
             part[name] = values[name]
     return part
@@ -39,6 +39,8 @@ def _filled(given: Any, own: BaseModel) -> Any:
             filled[name] = _filled(given.get(name) or {}, value)
         elif name in withheld and given.get(name) in (None, "", [], {}, type(own).model_fields[name].default):
             filled[name] = value
+        elif given.get(name) in ("", []) and type(own).model_fields[name].default is None:  # a field that was emptied
+            del filled[name]
     return filled
 
 

@@ -13,12 +13,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 import httpx
 import psutil
 from prefect import Flow, get_client
+from prefect.client.schemas.actions import DeploymentUpdate
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import TERMINAL_STATES, FlowRun, State, StateType
 from prefect.client.schemas.schedules import CronSchedule
@@ -38,6 +39,7 @@ from recommender.warehouse.layout import RUN_ID, Warehouse
 
 from .cli.output import note, say
 from .flow_runs import end_killed_runs, end_run
+from .form import as_form
 from .home import LOGIN_FILE, prefect_home
 from .parameters import shown
 from .pipeline import pipeline_flow
@@ -76,7 +78,7 @@ def run_on_schedule(
     _clear_earlier_runs(name, version)
     runner = Runner(limit=1, query_seconds=SECONDS_BETWEEN_POLLS, pause_on_shutdown=True)
     # Added as a flow, it is handed to each run's process whole, and not looked up by name from the working folder.
-    runner.add_flow(
+    deployment_id = runner.add_flow(
         flow,
         name=name,
         schedules=[schedule],
@@ -90,6 +92,9 @@ def run_on_schedule(
         version=version,
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
+    with get_client(sync_client=True) as client:
+        form = as_form(flow.parameters).model_dump_for_openapi()
+        client.update_deployment(cast(UUID, deployment_id), DeploymentUpdate(parameter_openapi_schema=form))
     say(f"Publishing to {warehouse.root} on the schedule {schedule.cron!r} ({schedule.timezone}).")
     say(f"Prefect's UI: {server.url if server else get_current_settings().ui_url}")
     if server:

@@ -12,7 +12,10 @@ import httpx
 import psutil
 import pytest
 from recommender.flows.cli.main import main
+from recommender.flows.parameters import completed
 
+from recommender.models.registry import MODELS
+from recommender.pipeline.config import load_settings
 from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.lock import locked
 
@@ -103,11 +106,29 @@ def test_a_foreign_page_gets_nothing_and_the_operator_can_log_in(served, browser
     assert page.evaluate(VISIT, [*visit, login]) == "auth_success"
 
 
+def test_the_form_offers_the_models_first_and_has_plain_sections(served):
+    fields = served.deployment["parameter_openapi_schema"]["definitions"]["RunSettings"]["properties"]
+    order = sorted(fields, key=lambda name: fields[name]["position"])
+    assert order[:2] == ["models", "top"]
+    assert order.index("reading") < order.index("als")
+    assert fields["models"]["items"]["enum"] == list(MODELS)
+    sections = [field for field in fields.values() if "properties" in field]
+    assert all(" " in section["title"] and section["description"] for section in sections)
+    with pytest.raises(httpx.HTTPStatusError):
+        served.start(settings={"models": ["asl"]})
+
+
+def test_an_emptied_field_means_its_default_or_what_serve_was_given():
+    own = load_settings(None, {"sources": ["r.csv"], "models": "small", "variants": {"small": {"model": "als"}}})
+    asked = completed({"models": [], "items": "", "top": 3}, own)
+    assert (asked.names(), asked.items, asked.top) == (["small"], None, 3)
+
+
 def test_a_bad_form_value_reaches_the_terminal_and_status(served, capsys):
-    run = served.ended(served.start(settings={"models": ["asl"]}))
+    run = served.ended(served.start(settings={"reading": {"scale": [5, 1]}}))
     assert run["state"]["message"].startswith("Failed while checking the settings")
-    served.hears("Did you mean 'als'")
-    assert "Did you mean 'als'" in alarm(served.warehouse, capsys)
+    served.hears("then a higher one")
+    assert "then a higher one" in alarm(served.warehouse, capsys)
 
     served.start(forse=True)
     served.hears("Did you mean 'force'")

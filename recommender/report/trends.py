@@ -14,7 +14,7 @@ from recommender.wording import counted
 
 _MOST_RUNS = 60
 _MOST_LIVE_RUNS = 10
-_SAME = 0.01  # a smaller relative change is not called better or worse
+_SAME = {"ndcg": 0.05, "test_rmse": 0.01}  # a smaller relative change is usual from one test to the next
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,9 @@ def verdict(predictors: Sequence[Row], rankers: Sequence[Row], past: Past) -> li
         )
         if now is not None and was is not None:
             gain = sign * (now - was)
-            word = "about as well as" if abs(gain) <= _SAME * was else "better than" if gain > 0 else "worse than"
+            word = (
+                "about as well as" if abs(gain) <= _SAME[metric] * was else "better than" if gain > 0 else "worse than"
+            )
             lines.append(
                 f"The {subject} tested {word} the last published run's: {label} {figure(now)} against {figure(was)}."
             )

@@ -22,7 +22,7 @@ def test_the_page_shows_what_the_artifact_does(page, full_report):
     headings = [line[3:] for line in full_report.markdown.splitlines() if line.startswith("## ")]
     assert page.locator("h2").all_inner_texts() == headings
     assert len(headings) == 14
-    assert images_drawn(page) == [True] * 4
+    assert images_drawn(page) == [True] * 5
     assert page.locator("tr.chosen").first.locator("td").all_inner_texts()[:2] == ["baseline", "0.9000"]
     page.get_by_role("link", name="Similar items").click()
     assert page.get_by_role("heading", name="Similar items").bounding_box()["y"] < 100
@@ -32,6 +32,8 @@ def test_the_page_fits_a_phone(page, full_report):
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto(full_report.page.as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert page.eval_on_selector_all("td", "cells => cells.every(cell => cell.getBoundingClientRect().right <= 375)")
+    assert page.eval_on_selector_all("img", "images => images.every(image => image.width > 0.7 * image.naturalWidth)")
 
 
 def test_users_text_stays_text(page, awkward_report):

@@ -28,6 +28,7 @@ class ListRequest(NamedTuple):
     n: int = 10
     where: str | None = None
     exclusion_files: Sequence[Path] = ()
+    excluded_pairs: "pa.Table | None" = None  # items by id or by title
     excluded_items: Sequence[str] = ()
 
     @property
@@ -50,7 +51,8 @@ def list_for(
         raise RecommenderError("Give either a user or a newcomer's ratings (--ratings FILE).")
     from recommender.sources.pairs import read_newcomer
 
-    return _for_newcomers(run, read_newcomer(ratings, reading), reading.scale, request)
+    rows, seen = read_newcomer(ratings, reading)
+    return _for_newcomers(run, rows, reading.scale, request._replace(excluded_pairs=seen))
 
 
 def _for_user(run: OpenRun, user: str | float, request: ListRequest) -> Answer:
@@ -104,6 +106,9 @@ def _list_from_model(cursor: Cursor, recommender: "Recommender", user_ids: list[
     items = cursor.table("items").to_arrow_table()
     pairs = cursor.sql("from excluded_pairs where user_id in (select unnest($1))", params=[user_ids]).to_arrow_table()
     named = pa.array(request.excluded_items, pa.string())
+    if request.excluded_pairs:
+        seen = with_item_ids(cursor, request.excluded_pairs, "Nothing to exclude", skip_unclear=True)
+        pairs = pa.concat_tables([pairs, seen.cast(pairs.schema)])
     if request.exclusion_files:
         from recommender.sources.exclusions import read_exclusions
 

@@ -15,6 +15,7 @@ from recommender.pipeline.run import Run
 from recommender.sources import store
 from recommender.sources.dropping import Dropped
 from recommender.sources.exclusions import read_exclusions
+from recommender.sources.part import rows_without
 from recommender.sources.sources import named_file
 from recommender.warehouse.tables import write_table
 from recommender.wording import counted
@@ -69,7 +70,11 @@ def ingest(run: Run) -> Inputs:
         run.note(
             f"Lists draw on {n_items if allowed.ids is None else len(allowed.ids):,} of {counted(n_items, 'item')}."
         )
-    pairs = saved_data.rows_without(excluded_pairs(ingested.events, exclusions.pairs), dropped)
+    pairs = rows_without(excluded_pairs(ingested.events, exclusions.pairs), dropped)
+    if seen := ingested.seen_pairs:
+        run.note(f"--unrated-is-seen keeps the items of {counted(len(seen), 'unrated row')} out of their users' lists.")
+        seen = seen.filter(pc.is_in(seen["item_id"], ingested.events.items.text))  # no list could hold the others
+        pairs = pa.concat_tables([pairs.select(seen.column_names).cast(seen.schema), seen])
     return Inputs(ingested.events, ingested.test, allowed.ids, pairs or None)
 
 

@@ -15,6 +15,7 @@ from recommender.dataset.saving import load_events
 from recommender.dataset.tidy_rows import NO_TIME
 from recommender.lists.recommender import EVENTS_FOLDER
 from recommender.sources.dropping import Dropped
+from recommender.sources.part import rows_without
 from recommender.warehouse.damage import damaged_files
 from recommender.warehouse.layout import MODELS_FOLDER, RUN_FILE
 from recommender.warehouse.record import read_record
@@ -74,11 +75,6 @@ def saved_filters(folder: Path, data: Events, users: Dropped) -> tuple[pa.Array 
 
 def copy_sources_table(folder: Path, target: Path) -> None:
     shutil.copyfile(table_path(folder, "sources"), table_path(target, "sources"))
-
-
-def rows_without(rows: pa.Table, users: Dropped) -> pa.Table:
-    ids = pc.unique(rows["user_id"].cast(pa.string()))
-    return rows.filter(pc.invert(pc.is_in(rows["user_id"], ids.filter(users.among(ids)))))
 
 
 def _read(folder: Path, name: str) -> pa.Table:

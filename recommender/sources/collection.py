@@ -81,6 +81,10 @@ class Collection:
         found = [piece for piece in self.pieces if len(piece.part.rejected)] or self.pieces[:1]
         return pa.concat_tables(with_path(piece.part.rejected, piece.name) for piece in found)
 
+    def seen(self) -> pa.Table:
+        """user_id and item_id of the unrated rows that count as seen."""
+        return pa.concat_tables(piece.part.seen for piece in self.pieces)
+
     def ids(self, role: str) -> pa.Array:
         """The users, or the items, that have events."""
         chunks = (piece.part.rows[f"{role}_id"].chunk(0) for piece in self.pieces if len(piece.part.rows))

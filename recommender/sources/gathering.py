@@ -140,5 +140,8 @@ def _read(table: Table, reading: Reading, options: ReadOptions, purpose: Purpose
         part.findings.encoding = content.encoding
     for name in () if purpose == "pairs" else ("user_id", "item_id"):  # pairs are answered as they were asked
         part.rows = respelled(part.rows, name, without_points)
+        part.seen = part.seen.set_column(
+            part.seen.column_names.index(name), name, without_points(part.seen[name].combine_chunks())
+        )
     pa.default_memory_pool().release_unused()  # the parser's, which sorting could not reuse
     return part

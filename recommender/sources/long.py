@@ -16,6 +16,7 @@ from recommender.sources.names import is_summary
 from recommender.sources.options import ReadOptions
 from recommender.sources.part import (
     MOST_REJECTED,
+    NO_PAIRS,
     NO_REJECTS,
     NOT_A_TIME,
     Findings,
@@ -68,7 +69,7 @@ def read_long(grid: Grid, reading: Reading, options: ReadOptions, is_exact: bool
         findings.notes.append(rounded)
     if reader.has_totals:
         findings.notes.append("left out a row of totals")
-    return Part(compacted(rows, all_used=not reader.has_filtered), rejected, findings)
+    return Part(compacted(rows, all_used=not reader.has_filtered), rejected, findings, pa.concat_tables(reader.seen))
 
 
 def _read_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
@@ -87,6 +88,7 @@ class _Reader:
         self.ratings = RatingReader(options.missing, reading.two_way)
         self.guests = [name + point for name in options.guest for point in ("", ".0")]
         self.skipped: Counter[str] = Counter()
+        self.seen = [NO_PAIRS]
         self.n_rounded, self.has_filtered, self.has_totals = 0, False, False
 
     def tidy(self, chunk: Chunk) -> tuple[pa.Table, pa.Table]:
@@ -138,6 +140,9 @@ class _Reader:
             is_counted = is_skipped[bad] & ~is_malformed[bad]
             self.skipped[why] += int(is_counted.sum())
             bad = bad[~is_counted]
+        if self.options.unrated_is_seen and UNRATED in skips:
+            is_seen = skips[UNRATED] & ~(is_malformed | is_header | faults["no user"] | faults["no item"])
+            self.seen.append(pa.table(rows).select(NO_PAIRS.column_names).filter(is_seen).cast(NO_PAIRS.schema))
         known_users = users.take(pa.array(bad, mask=is_malformed[bad]))
         rejected = rejected_rows(
             chunk.lines[bad], first_reasons(chunk.faults | faults, bad), chunk.text(bad), known_users

@@ -19,7 +19,7 @@ from pydantic import TypeAdapter
 from recommender.dataset.tidy_rows import TIME
 from recommender.errors import RecommenderError
 from recommender.sources.engine import connect
-from recommender.sources.part import ID, NO_REJECTS, REJECTED, Findings, Part, coded
+from recommender.sources.part import ID, NO_PAIRS, NO_REJECTS, REJECTED, Findings, Part, coded
 from recommender.sources.reading import Reading
 from recommender.sql import statement
 
@@ -100,17 +100,20 @@ class Mirror:
         listed = self._connection.sql("from parts").fetchall()
         if stale := [part_id for key, part_id, _, _ in listed if key not in keys]:
             self._connection.begin()
-            for name in ("parts", "texts", "rejected_rows", *_ROW_TABLES):
+            for name in ("parts", "texts", "rejected_rows", "seen_pairs", *_ROW_TABLES):
                 self._connection.execute(f"delete from {name} where part_id in (select unnest(?))", [stale])
             self._connection.commit()
         listed = [row for row in listed if row[0] in keys]
         in_use = {column for _, _, columns, _ in listed for column in columns}
         tables = [self._by_part(name, [one for one in own if one in in_use]) for name, own in _ROW_TABLES.items()]
         texts, rejected = self._by_part("texts", ["name", "text"]), self._by_part("rejected_rows", REJECTED.names)
+        seen = self._by_part("seen_pairs", NO_PAIRS.column_names)
         found = {}
         for key, part_id, names, findings in listed:
             found[key] = Part(
-                rejected=rejected.get(part_id, NO_REJECTS), findings=Findings.model_validate_json(findings)
+                rejected=rejected.get(part_id, NO_REJECTS),
+                findings=Findings.model_validate_json(findings),
+                seen=seen.get(part_id, NO_PAIRS),
             )
             if part_id in texts:
                 columns = {
@@ -130,7 +133,8 @@ class Mirror:
             tables["readings"].append(pa.table({"key": [key], "readings": [_READINGS.dump_json(found).decode()]}))
         for part_id, (key, part) in enumerate(parts.items(), start=last_id + 1):
             listing = {"key": [key], "columns": [part.rows.column_names], "findings": [part.findings.model_dump_json()]}
-            for name, table in (("parts", pa.table(listing)), ("rejected_rows", part.rejected), *_encoded(part.rows)):
+            plain = {"parts": pa.table(listing), "rejected_rows": part.rejected, "seen_pairs": part.seen}
+            for name, table in (*plain.items(), *_encoded(part.rows)):
                 if len(table):
                     tables[name].append(table.add_column(0, "part_id", _constant(part_id, len(table))))
         self._connection.begin()

@@ -45,6 +45,9 @@ class ReadOptions(BaseModel):
     )
     scale: tuple[float, float] | None = Field(default=None, description="The lowest and highest possible rating.")
     missing: Texts = Field(default=[], description="A value that means 'not rated', such as 0. May be repeated.")
+    unrated_is_seen: bool = Field(
+        default=False, description="A row that marks an item as unrated keeps it out of that user's list."
+    )
     guest: Texts = Field(default=[], description="A user id that means 'nobody' in a log, such as 0. May be repeated.")
     ignore_col: Texts = Field(default=[], description="A column to leave out, by name or position. May be repeated.")
     ignore_row: Texts = Field(default=[], description="A row of a sheet to leave out, by its name. May be repeated.")

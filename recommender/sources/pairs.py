@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
     from recommender.sources.formats import Source
 
 log = logging.getLogger("recommender")
+
+
+class Newcomer(NamedTuple):
+    rows: pa.Table  # tidy, with a rating column only if there are ratings
+    seen_pairs: pa.Table  # the unrated rows, under --unrated-is-seen
 
 
 def read_pairs(source: Source, options: ReadOptions | None = None) -> pa.Table:
@@ -42,17 +47,19 @@ def read_pairs(source: Source, options: ReadOptions | None = None) -> pa.Table:
     return _plain(rows.select(["user_id", "item_id", *["occurred_at"] * has_times]))
 
 
-def read_newcomer(source: Source, options: ReadOptions | None = None) -> pa.Table:
-    """Tidy rows, with a rating column only if there are ratings. With no user column, the user is "newcomer"."""
+def read_newcomer(source: Source, options: ReadOptions | None = None) -> Newcomer:
+    """With no user column, the user is "newcomer"."""
     options = options or ReadOptions()
     try:
-        rows = Collection.of(_pieces(source, options, "newcomer"), options).rows
+        found = Collection.of(_pieces(source, options, "newcomer"), options)
     except UnclearDatesError:  # not worth a question, unless they choose between two ratings of one item
-        rows = Collection.of(_pieces(source, options.model_copy(update={"time_col": NONE}), "newcomer"), options).rows
-        if "rating" not in rows.column_names or len(rows["item_id"].unique()) < len(rows):
+        found = Collection.of(_pieces(source, options.model_copy(update={"time_col": NONE}), "newcomer"), options)
+        if "rating" not in found.rows.column_names or len(found.rows["item_id"].unique()) < len(found.rows):
             raise
+    rows = found.rows
     unwanted = [name for name in rows.column_names if name == "title" or rows[name].null_count == len(rows)]
-    return _plain(rows[:-1] if is_summary(rows["item_id"][-1].as_py()) else rows).drop_columns(unwanted)
+    rows = _plain(rows[:-1] if is_summary(rows["item_id"][-1].as_py()) else rows).drop_columns(unwanted)
+    return Newcomer(rows, found.seen())
 
 
 def _pieces(source: Source, options: ReadOptions, purpose: Purpose) -> list[Piece]:

@@ -19,6 +19,7 @@ from recommender.sources.text import BROKEN, legible
 
 ID = pa.dictionary(pa.int32(), pa.string())
 NO_ROWS = pa.schema({"user_id": ID, "item_id": ID}).empty_table()
+NO_PAIRS = pa.schema({"user_id": pa.string(), "item_id": pa.string()}).empty_table()
 REJECTED = pa.schema({"line": pa.int64(), "reason": pa.string(), "text": pa.string(), "user_id": pa.string()})
 NO_REJECTS = REJECTED.empty_table()
 MOST_REJECTED = 0.01
@@ -49,13 +50,21 @@ class Part:
     rows: pa.Table = field(default_factory=lambda: NO_ROWS)
     rejected: pa.Table = field(default_factory=lambda: NO_REJECTS)
     findings: Findings = field(default_factory=Findings)
+    seen: pa.Table = field(default_factory=lambda: NO_PAIRS)  # the unrated rows, under --unrated-is-seen
 
     def without(self, users: Dropped) -> "Part":
         """With no trace of these users."""
         chunks = self.rows["user_id"].chunks
         kept = [pc.invert(users.among(chunk.dictionary)).take(chunk.indices) for chunk in chunks]
         rows = compacted(self.rows.filter(pa.chunked_array(kept, pa.bool_())))
-        return replace(self, rows=rows, rejected=rejected_without(self.rejected, users))
+        return replace(
+            self, rows=rows, rejected=rejected_without(self.rejected, users), seen=rows_without(self.seen, users)
+        )
+
+
+def rows_without(rows: pa.Table, users: Dropped) -> pa.Table:
+    ids = pc.unique(rows["user_id"].cast(pa.string()))
+    return rows.filter(pc.invert(pc.is_in(rows["user_id"], ids.filter(users.among(ids)))))
 
 
 def rejected_without(rejected: pa.Table, users: Dropped) -> pa.Table:

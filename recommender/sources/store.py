@@ -37,6 +37,7 @@ class Ingested:
     rejected: pa.Table  # path, line, reason, text
     summary: list[str]
     reading: dict[str, Any]  # as the settings that would pin it
+    seen_pairs: pa.Table  # user_id and item_id of the unrated rows, under --unrated-is-seen
 
     def add_files(self, role: str, sizes: dict[Path, int], seen: dict[Path, Seen], rejected: pa.Table) -> None:
         files = {
@@ -86,7 +87,7 @@ def ingest(
             writing.result()
 
     reading = pinned([*train_pieces, *test_pieces], options)
-    result = Ingested(events, None, pa.table({}), pa.table({}), train.summary(events), reading)
+    result = Ingested(events, None, pa.table({}), pa.table({}), train.summary(events), reading, train.seen())
     result.add_files("ratings", _sizes(train), seen, train.rejected())
     if held_out is not None:
         result.test = test_events = Events.from_rows(held_out.rows, scale=options.scale)

@@ -47,6 +47,8 @@ def read_wide(grid: Grid, reading: Reading, options: ReadOptions) -> Part:
     cells = cells.only(np.argsort(cells.rows, kind="stable"))
 
     findings = Findings(out_of=reader.out_of, disowned=reader.disowned)
+    if options.unrated_is_seen:  # or no item would be left for anyone
+        findings.notes.append("--unrated-is-seen does not apply to a sheet, which has a cell for every item")
     numbered = (f"{'' if key is None else 'unnamed '}{number}" for number in np.cumsum(is_row).tolist())
     row_names = [
         (name or number) if real else None for name, number, real in zip(sheet.keys, numbered, is_row, strict=True)

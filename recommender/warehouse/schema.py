@@ -98,7 +98,12 @@ _DATA = (
         Column("listed", "BOOLEAN", "Whether the user is in --users."),
         attributes="An attribute from --users.",
     ),
-    _table("excluded_pairs", "One row per pair that --exclude keeps out of that user's list.", USER_ID, ITEM_ID),
+    _table(
+        "excluded_pairs",
+        "One row per pair that --exclude or --unrated-is-seen keeps out of that user's list.",
+        USER_ID,
+        ITEM_ID,
+    ),
     _table(
         "sources",
         "One row per file that the run read.",

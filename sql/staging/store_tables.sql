@@ -27,3 +27,6 @@ create table if not exists details (part_id integer, position bigint, event inte
 
 -- One row for each line, or cell of a sheet, that could not be read.
 create table if not exists rejected_rows (part_id integer, line bigint, reason varchar, text varchar, user_id varchar);
+
+-- One row for each unrated row, under --unrated-is-seen.
+create table if not exists seen_pairs (part_id integer, user_id varchar, item_id varchar);

@@ -149,7 +149,7 @@ def test_a_data_sets_other_tables_are_not_logs(save, tmp_path):
     ["item\nmug\ntray\n", "mug\ntray\n", "sku,qty,price\nmug,1,4\ntray,2,5\n", "user,item\nme,mug\nme,tray\n"],
 )
 def test_a_newcomers_events(save, content):
-    rows = read_newcomer(save(content))
+    rows = read_newcomer(save(content)).rows
     assert (rows.column_names, rows["item_id"].to_pylist()) == (["user_id", "item_id"], ["mug", "tray"])
 
 

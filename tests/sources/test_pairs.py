@@ -66,6 +66,6 @@ def test_no_pair_is_dropped(save):
     ],
 )
 def test_a_newcomer(save, content):
-    rows = read_newcomer(save(content))
+    rows = read_newcomer(save(content)).rows
     assert rows.select(["item_id", "rating"]).to_pydict() == {"item_id": ["Up", "Heat"], "rating": [4, 2]}
     assert len(rows["user_id"].unique()) == 1

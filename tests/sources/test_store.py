@@ -172,3 +172,24 @@ def test_nothing_has_a_name_in_the_temporary_folder_while_it_is_read(ingest, tmp
     monkeypatch.setattr(long._Reader, "tidy", lambda *given: seen.append([*scratch.iterdir()]) or original(*given))
     assert len(ingest([path]).events) == 40_001
     assert seen == [[], []]
+
+
+def test_unrated_rows_are_remembered_as_seen_but_not_those_of_dropped_users(ingest, folder, tmp_path):
+    (folder / "c.csv").write_text("user,item,rating\nAnn,Jaws,\nAnn,Big,3\nsecret-user,Up,0\nBo,Heat,0\n,Up,\n")
+    (folder / "d.csv").write_text("user,item,rating\nCy,Up,\nCy,Heat,0\n")
+    assert not len(ingest(options={"missing": 0}).seen_pairs)
+    for _ in ("read", "recalled"):
+        seen = ingest(
+            options={"missing": 0, "unrated_is_seen": True}, dropped=Dropped.named(["secret-user"])
+        ).seen_pairs
+        assert list(zip(*seen.to_pydict().values(), strict=True)) == [
+            ("Ann", "Jaws"), ("Bo", "Heat"), ("Cy", "Up"), ("Cy", "Heat")
+        ]  # fmt: skip
+    assert b"secret-user" not in (tmp_path / "store.duckdb").read_bytes()
+
+
+def test_the_gaps_of_a_sheet_are_never_seen(ingest, tmp_path):
+    (tmp_path / "sheet.csv").write_text("name,Up,Heat,Jaws\nAnn,4,,2\nBo,0,5,1\n")
+    found = ingest([tmp_path / "sheet.csv"], {"missing": 0, "unrated_is_seen": True})
+    assert not len(found.seen_pairs)
+    assert "does not apply to a sheet" in found.summary[0]

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from recommender.dataset.events import Events
 from recommender.dataset.ids import UNKNOWN, Ids
 from recommender.kernels.arrays import Array, Floats
 
@@ -52,6 +53,16 @@ def attribute_features(attributes: pa.Table | None, ids: Ids) -> list[FeatureGro
     if flags:
         groups.append(FeatureGroup("flags", _unit_rows(sparse.csr_array(np.column_stack(flags), dtype=np.float32))))
     return [group for group in groups if group.matrix.nnz]
+
+
+def item_vectors(events: Events) -> sparse.csr_array:
+    """All the features of each item as one vector of length 1, in which the rarer weigh more."""
+    groups = [group.matrix for group in attribute_features(events.item_attributes, events.items)]
+    matrix = sparse.hstack([sparse.csr_array((events.n_items, 0), dtype=np.float32), *groups], format="csr")
+    matrix.eliminate_zeros()
+    holders = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    matrix.data *= np.log1p(events.n_items / np.maximum(holders, 1))[matrix.indices].astype(np.float32)
+    return _unit_rows(matrix)
 
 
 def smooth_bins(numbers: Floats, knots: Floats | None = None) -> sparse.csr_array:

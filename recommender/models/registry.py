@@ -26,21 +26,24 @@ MODELS = {
     "autoencoder": "factorization.autoencoder.Autoencoder",
     "popular": "baselines.popular.Popular",
     "trending": "baselines.popular.Trending",
+    "recent": "baselines.recent.Recent",
+    "follows": "ranking.follows.Follows",
+    "next": "ranking.next.Next",
     "ease": "ranking.ease.Ease",
     "likely_liked": "ranking.likely_liked.LikelyLiked",
     "implicit_als": "factorization.implicit_als.ImplicitALS",
     "sequence": "ranking.sequence.Sequence",
 }
 # Parts of other models, which are no use alone.
-SIGNALS: dict[str, str] = {}
+SIGNALS = {"core_ease": "ranking.core_ease.CoreEase", "alike": "ranking.alike.Alike"}
 AVERAGE = "mean"  # what every predictor must beat
 BIASES = "baseline"  # explains a predictor that has no biases of its own
-LIST_YARDSTICKS = ("trending", "popular")  # what every ranker must beat, of those that suit the data
+LIST_YARDSTICKS = ("recent", "trending", "popular")  # what every ranker must beat, of those that suit the data
 
 
 def default_models(shape: "Shape") -> list[str]:
     """Preferred first. A run leaves out those that need something that its data lacks."""
-    return ["bayes", "als", "item_knn", "baseline", "likely_liked" if shape.has_ratings else "ease", *LIST_YARDSTICKS]
+    return ["bayes", "als", "item_knn", "baseline", "next", *LIST_YARDSTICKS]
 
 
 def fallback_name(shape: "Shape") -> str:

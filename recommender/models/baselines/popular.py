@@ -89,7 +89,7 @@ def present_moment(events: Events) -> int:
     return int(np.partition(timed, place)[place]) if len(timed) else 0
 
 
-def days_before(moment: int, times: Offsets) -> Floats32:
+def days_before(moment: int | Offsets, times: Offsets) -> Floats32:
     return np.maximum((moment - times.astype(np.float64)) / DAY, 0).astype(np.float32)
 
 

@@ -80,7 +80,7 @@ class Ease(Model[EaseSettings]):
         else:
             most_rated = np.argsort(-train.item_counts, kind="stable")[:size]
             self.core = np.sort(most_rated[train.item_counts[most_rated] > 0]).astype(np.int32)
-            core_by_item = _lists(train.by_item.pattern(train.n_users)[self.core])
+            core_by_item = as_lists(train.by_item.pattern(train.n_users)[self.core])
             self._invert(shared_counts(core_by_item, self._core_history))
             self.item_scale = -np.reciprocal(self.inverse.diagonal())
 
@@ -132,8 +132,8 @@ class Ease(Model[EaseSettings]):
 
     @cached_property
     def _core_history(self) -> tuple[Offsets, Indices]:
-        return _lists(self.history.by_user.pattern(self.train.n_items)[:, self.core])
+        return as_lists(self.history.by_user.pattern(self.train.n_items)[:, self.core])
 
 
-def _lists(matrix: sparse.csr_array) -> tuple[Offsets, Indices]:
+def as_lists(matrix: sparse.csr_array) -> tuple[Offsets, Indices]:
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)

@@ -1,0 +1,143 @@
+"""The default ranker."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self, cast
+
+import numpy as np
+from pydantic import Field
+
+from recommender.dataset.events import Shape
+from recommender.kernels.arrays import Floats32, Indices
+from recommender.kernels.forest import standings
+from recommender.kernels.threads import in_parallel
+from recommender.models.base import Candidates, FitContext, Model, Validation
+from recommender.models.baselines.popular import present_moment
+from recommender.models.ranking.circumstances import item_signals, user_signals
+from recommender.models.ranking.lessons import Lessons, lessons_from
+from recommender.models.ranking.trees import Forest, as_forest, grown_booster
+from recommender.settings import ModelSettings
+
+# How many candidates each part offers. One that is not here offers the last number, and one with 0 only scores.
+_DEPTHS = {"follows": 60, "sequence": 60, "core_ease": 40, "implicit_als": 20, "recent": 60, "alike": 20, "bayes": 0}
+_CLOCK_DEPTH, _OTHER_DEPTH = 40, 20
+_FEWEST_USERS = 100  # who took one of their candidates: with fewer, trees would learn noise
+_N_FORESTS = 2
+_EARLIER_SHARE = 0.4  # of the evaluated trees, in a refit
+
+
+class NextSettings(ModelSettings):
+    trees: int = Field(100, ge=1, le=10_000, description="Trees in each of the forests that are averaged.")
+    signals: tuple[str, ...] = Field((), description="More models, to offer candidates and to score them.")
+
+
+class Next(Model[NextSettings]):
+    """The best items of several models, ordered by boosted trees on what each model says of them.
+
+    Its parts are `follows`, `ease` on the most taken items, `implicit_als` and `popular` and, as the data allows,
+    `sequence`, `trending`, `recent`, `bayes` and the items' attributes. The trees learn on validation, from parts that
+    have not seen it, to pick out what each user went on to like. The clock is a signal only where validation is one
+    cut-off. With too little to learn from, it follows the part that did best there. It predicts no rating.
+    Memory: its parts'.
+    """
+
+    name = "next"
+    Settings = NextSettings
+
+    uses_clock: bool
+    tested: Indices
+    thresholds: Floats32
+    leaves: Floats32
+    leader: str  # the part to follow where there are no trees
+
+    @classmethod
+    def part_names(cls, settings: NextSettings, shape: Shape) -> tuple[str, ...]:
+        suited = {
+            "follows": True,
+            "sequence": shape.has_order,
+            "core_ease": True,
+            "implicit_als": False,
+            "recent": shape.repeats,
+            "alike": shape.has_attributes,
+            "bayes": shape.has_ratings,
+            "trending": shape.has_times,
+            "popular": True,
+        }
+        return tuple(dict.fromkeys([*(name for name, suits in suited.items() if suits), *settings.signals]))
+
+    @classmethod
+    def memory(cls, settings: NextSettings, shape: Shape) -> int:
+        return min(500_000_000, 50_000 * shape.n_users) + 100 * shape.n_events
+
+    def fit(self, context: FitContext) -> None:
+        validation, previous = context.validation(), cast(Self | None, context.previous)
+        self.uses_clock = previous.uses_clock if previous else bool(validation and validation.holdout.method == "time")
+        self.leader = previous.leader if previous else next(iter(self.parts))
+        forest = previous._forest if previous else Forest.empty()
+        if validation and (lessons := self._lessons(validation, context.seed)):
+            if previous is None:
+                self.leader = list(self._used)[lessons.best_signal(len(self._used))]
+            if len(forest.leaves) or (previous is None and lessons.n_users >= _FEWEST_USERS):
+                grown = self._grown(lessons, context.seed)
+                forest = Forest.mean([forest, grown], [_EARLIER_SHARE, 1 - _EARLIER_SHARE]) if previous else grown
+        self.tested, self.thresholds, self.leaves = forest
+
+    def nominators(self) -> Sequence[tuple[Model[Any], int]]:
+        depths = _DEPTHS | {"trending": _CLOCK_DEPTH}
+        return [(part, depth) for name, part in self._used.items() if (depth := depths.get(name, _OTHER_DEPTH))]
+
+    def score_candidates(self, candidates: Candidates) -> Floats32:
+        if not len(self.leaves):
+            return cast(Floats32, self.parts[self.leader].signals(candidates)[0])
+        return self._forest.scores(self.features(candidates))
+
+    def features(self, candidates: Candidates) -> Floats32:
+        """A row for each thing that the trees may ask. Each part's own score comes first."""
+        signals = [part.signals(candidates) for part in self._used.values()]
+        ranks, gaps = np.empty((2, len(signals), len(candidates.items)), np.float32)
+        for number, own in enumerate(signals):
+            standings(candidates.indptr, np.ascontiguousarray(own[0]), ranks[number], gaps[number])
+        of_users = user_signals(self.history_events, candidates.users, self.trained._now)
+        return np.vstack(
+            [
+                *(own[0] for own in signals),
+                ranks,
+                gaps,
+                *(own[1:] for own in signals),
+                self.trained._item_signals[:, candidates.items],
+                np.repeat(of_users, np.diff(candidates.indptr), axis=1),
+            ],
+            dtype=np.float32,
+        )
+
+    def fold_in(self) -> None:
+        """The parts have taken in the newcomers."""
+
+    def _lessons(self, validation: Validation, seed: int) -> Lessons | None:
+        parts = {name: validation.fit(name) for name in self.parts}
+        earlier = type(self)(self.settings, next(iter(parts.values())).train_events, parts, self.name)
+        earlier.uses_clock = self.uses_clock
+        return lessons_from(validation, earlier, earlier.features, seed)
+
+    def _grown(self, lessons: Lessons, seed: int) -> Forest:
+        def grow(number: int) -> Forest:
+            return as_forest(grown_booster(lessons.examples(number, _N_FORESTS), self.settings.trees, seed + number))
+
+        return Forest.mean(in_parallel(grow, range(_N_FORESTS)), [1 / _N_FORESTS] * _N_FORESTS)
+
+    @property
+    def _used(self) -> dict[str, Model[Any]]:
+        """Unless every user is cut at one moment, what is popular by the clock would show the trees the future."""
+        return {name: part for name, part in self.parts.items() if self.uses_clock or name != "trending"}
+
+    @property
+    def _forest(self) -> Forest:
+        return Forest(self.tested, self.thresholds, self.leaves)
+
+    @cached_property
+    def _item_signals(self) -> Floats32:
+        return item_signals(self.train_events, self.uses_clock)
+
+    @cached_property
+    def _now(self) -> int | None:
+        return present_moment(self.train_events) if self.uses_clock else None

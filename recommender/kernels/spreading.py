@@ -76,6 +76,18 @@ def gather_for_candidates(
 
 
 @kernel
+def sum_for_candidates(
+    indptr: Offsets, items: Indices, users: Indices, matrix: Floats32, candidates: tuple[Offsets, Indices], out: Floats32
+) -> None:
+    """The same with one lane, in which every item of the user's row has the weight 1."""
+    for row, user in enumerate(users):
+        for item in items[indptr[user] : indptr[user + 1]]:
+            links = matrix[item]
+            for place in range(np.uint64(candidates[0][row]), np.uint64(candidates[0][row + 1])):
+                out[place] += links[np.uint32(candidates[1][place])]
+
+
+@kernel
 def match_through_features(
     profile: Profile, features: Rows, n_features: int, candidates: tuple[Offsets, Indices], out: Floats32
 ) -> None:

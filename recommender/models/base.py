@@ -94,6 +94,7 @@ class Model(ABC, Generic[S]):
     reads_attributes: ClassVar[bool] = False  # so it can tell apart items that nobody has rated
     has_tables: ClassVar[bool] = False  # its biases or neighbours are published even if another model is chosen
     shortlisted: ClassVar[bool] = False  # `score` is costly, so in a huge catalogue only the most taken are ranked
+    aversion_signal: ClassVar[int | None] = None  # the row of `signals` that is likeness to what the user disliked
     ranks_liked: ClassVar[bool] = True  # False has a search count every held-out item as a hit, liked or not
 
     def __init__(self, settings: S, events: Events, parts: Mapping[str, "Model[Any]"], name: str | None = None) -> None:

@@ -10,7 +10,7 @@ from recommender.kernels.spreading import match_through_features
 from recommender.models.base import Candidates, FitContext, Model
 from recommender.models.features import item_vectors
 from recommender.models.ranking.links import reached
-from recommender.models.ranking.profiles import N_PROFILES, profiles_of
+from recommender.models.ranking.profiles import DISLIKED, N_PROFILES, profiles_of
 from recommender.settings import ModelSettings
 
 _MOST_HOLDERS = 100
@@ -25,6 +25,7 @@ class Alike(Model[ModelSettings]):
     """
 
     name = "alike"
+    aversion_signal = 1 + DISLIKED
 
     indptr: Offsets
     features: Indices

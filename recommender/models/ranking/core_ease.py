@@ -13,7 +13,7 @@ from recommender.kernels.simd import LANES
 from recommender.kernels.spreading import gather_for_candidates
 from recommender.models.base import Candidates, FitContext, Model
 from recommender.models.ranking.ease import as_lists
-from recommender.models.ranking.profiles import N_PROFILES, Profiles, profiles_of
+from recommender.models.ranking.profiles import DISLIKED, N_PROFILES, Profiles, profiles_of
 from recommender.settings import ModelSettings
 
 _MOST_ITEMS = 4_000
@@ -24,6 +24,7 @@ class CoreEase(Model[ModelSettings]):
     """`ease`'s matrix B for the 4,000 most taken items, with a penalty of √pairs, times the user's profiles."""
 
     name = "core_ease"
+    aversion_signal = 1 + DISLIKED
 
     core: Indices
     links: Floats32

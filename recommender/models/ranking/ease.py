@@ -9,8 +9,9 @@ from scipy import sparse
 from recommender.dataset.events import Events, Shape
 from recommender.kernels.arrays import Floats32, Indices, Offsets, Span, as_span
 from recommender.kernels.linear import PANEL, invert_in_place, quadratic_forms, shared_counts, summed_rows
+from recommender.kernels.spreading import sum_for_candidates
 from recommender.kernels.threads import in_parallel
-from recommender.models.base import FitContext, Model
+from recommender.models.base import Candidates, FitContext, Model
 from recommender.settings import MOST_PENALTY, ModelSettings
 
 _SIZE_RANGE = (2_000, 12_000)
@@ -86,6 +87,15 @@ class Ease(Model[EaseSettings]):
 
     def score(self, users: Indices, items: Span) -> Floats32:
         return self._by_items(users, items) if len(self.core) else self._by_users(users, items)
+
+    def score_candidates(self, candidates: Candidates) -> Floats32:
+        if not len(self.core):
+            return super().score_candidates(candidates)
+        indptr, rated = self._core_history
+        places = np.searchsorted(self.core, candidates.items).clip(max=len(self.core) - 1).astype(np.int32)
+        sums = np.zeros(len(places), np.float32)
+        sum_for_candidates(indptr, rated, candidates.users, self.inverse, (candidates.indptr, places), sums)
+        return np.where(self.core[places] == candidates.items, sums * self.item_scale[places], np.float32(0))
 
     def fold_in(self) -> None:
         """A score follows from the history alone."""

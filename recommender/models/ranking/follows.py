@@ -46,6 +46,7 @@ class Follows(Model[FollowsSettings]):
 
     name = "follows"
     Settings = FollowsSettings
+    aversion_signal = 1 + _SIGNALS.index((_SCORE, DISLIKED))
 
     indptr: Offsets
     linked: Indices

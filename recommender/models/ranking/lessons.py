@@ -15,6 +15,7 @@ from recommender.models.ranking.trees import Examples
 _MOST_USERS = 20_000
 _MOST_ROWS = 700_000  # of candidates that were not taken
 _USERS_AT_ONCE = 256
+_STEEPNESSES = (0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
 
 
 class Lessons(NamedTuple):
@@ -36,13 +37,23 @@ class Lessons(NamedTuple):
         return Examples(np.append(0, kept.cumsum())[self.indptr], self.signals[kept], self.targets[kept], offsets[kept])
 
     def best_signal(self, among: int) -> int:
-        """Which of the first signals puts what was taken highest. The next as many columns are their ranks."""
+        """Which of the first signals puts what was taken highest."""
         owners = np.repeat(np.arange(self.n_users), np.diff(self.indptr))
         gains = []
         for column in range(among):
             order = np.lexsort((self.luck, -self.signals[:, column], owners))
             gains.append((self.targets[order] / np.log2(np.arange(len(order)) - self.indptr[owners] + 2)).sum())
         return int(np.argmax(gains))
+
+    def best_steepness(self, signal: Floats32) -> float:
+        """The s for which a softmax of −s × signal best foretells what was taken."""
+        wanted = np.add.reduceat(self.targets, self.indptr[:-1])
+
+        def loss(steepness: float) -> float:
+            totals = np.add.reduceat(np.exp(self.offsets - steepness * signal), self.indptr[:-1])
+            return float((wanted * np.log(totals)).sum() + steepness * (self.targets * signal).sum())
+
+        return float(min(_STEEPNESSES, key=loss))
 
 
 def lessons_from(

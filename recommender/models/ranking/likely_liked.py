@@ -8,7 +8,7 @@ from recommender.dataset.events import Shape
 from recommender.kernels.arrays import Floats32, Indices, Span
 from recommender.kernels.liking import weigh_by_liking
 from recommender.kernels.threads import in_parallel
-from recommender.models.base import FitContext, Model
+from recommender.models.base import Candidates, FitContext, Model
 from recommender.settings import ModelSettings
 
 _POPULARITY_SHARE = 0.001
@@ -53,6 +53,14 @@ class LikelyLiked(Model[ModelSettings]):
             scores[some] = weighed
 
         in_parallel(weigh, range(0, len(users), _ROWS))
+        return scores
+
+    def score_candidates(self, candidates: Candidates) -> Floats32:
+        least, user_sd, item_sd = self._terms
+        scores, items = self.parts["bayes"].score_candidates(candidates), candidates.items
+        spread = user_sd[candidates.owners] * item_sd[items]
+        taken = self.parts["ease"].score_candidates(candidates)
+        weigh_by_liking(taken[None], scores[None], least[items], self.edge, np.ones(1, np.float32), spread)
         return scores
 
     def fold_in(self) -> None:

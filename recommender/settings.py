@@ -1,6 +1,6 @@
 """Settings classes, and the errors that name what is wrong with a setting."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -23,6 +23,22 @@ def checked(settings_class: type[Checked], given: Mapping[str, Any]) -> Checked:
         return settings_class.model_validate(given)
     except ValidationError as error:
         raise _explained(settings_class, error.errors()[0]) from None
+
+
+def named_numbers(example: str) -> Callable[[Any], Any]:
+    """A validator that also takes a table of numbers as text, or a list of texts, like `example`."""
+
+    def parsed(given: Any) -> Any:
+        if not isinstance(given, str | list):
+            return given
+        pairs = [
+            part.rpartition("=") for part in (given if isinstance(given, str) else ",".join(map(str, given))).split(",")
+        ]
+        if not all(name.strip() for name, _, _ in pairs):
+            raise ValueError(f"it should be like {example}")
+        return {name.strip(): number.strip() for name, _, number in pairs}
+
+    return parsed
 
 
 def _explained(owner: type[BaseModel], problem: Mapping[str, Any]) -> RecommenderError:

@@ -28,6 +28,7 @@ COMMANDS = {
     "predict": "Predict the ratings of a file of user-item pairs.",
     "recommend": "Show a user's list, or make one for a newcomer.",
     "similar": "Show the items most like an item.",
+    "audience": "Show the users most likely to take an item.",
     "explain": "Show what a prediction is made of.",
     "repair": "Rebuild the catalog of a warehouse that was moved or copied.",
     "generate": "Write synthetic ratings.",

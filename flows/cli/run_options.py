@@ -54,6 +54,12 @@ class RunOptions:
     "A SQL condition on the items table that recommended items must meet, such as 'stock > 0'."
     exclude: _Repeated = field(default_factory=list)
     "A file of items or user-item pairs never to recommend, or of users to drop. May be repeated."
+    max_per: _Repeated = field(default_factory=list)
+    "ATTRIBUTE=N: at most N items in a list that share a value of it, such as author=2. May be repeated."
+    same_item: _Repeated = field(default_factory=list)
+    "An attribute, such as title, by which two items are editions of one thing. May be repeated."
+    new_slots: int | None = None
+    "Places in each list for items too new to have a history."
     set: _Repeated = field(default_factory=list)
     "Any setting, as NAME=VALUE, such as als.factors=64. May be repeated."
     config: Path | None = None

@@ -36,7 +36,7 @@ def allowed_items(events: Events, where: str | None = None, excluded_items: pa.A
 def narrowed(ids: pa.Array, items: pa.Table, where: str | None, excluded_items: pa.Array | None) -> pa.Array:
     """Those of `ids` whose row of `items` meets the SQL condition `where`, less those excluded by id or by title."""
     if where:
-        ids = ids.filter(pc.is_in(ids, _meeting(items, where)))
+        ids = ids.filter(pc.is_in(ids, meeting(items, where)))
         if not len(ids):
             raise RecommenderError(f"No item that may be recommended meets the condition: {where}")
     if excluded_items:
@@ -66,11 +66,11 @@ def _connection_to(items: pa.Table) -> Iterator[Cursor]:
         yield connection
 
 
-def _meeting(items: pa.Table, where: str) -> pa.ChunkedArray:
+def meeting(items: pa.Table, where: str) -> pa.ChunkedArray:
     with _connection_to(items) as connection:
         try:
-            meeting = connection.table("items").filter(duckdb.SQLExpression(where)).select("item_id")
-            return meeting.to_arrow_table()["item_id"]
+            met = connection.table("items").filter(duckdb.SQLExpression(where)).select("item_id")
+            return met.to_arrow_table()["item_id"]
         except duckdb.Error as error:
             raise RecommenderError(
                 f"The condition cannot be used: {where}\n{str(error).strip()}\n"

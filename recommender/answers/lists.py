@@ -1,14 +1,15 @@
 """One-off lists, for a known user or for newcomers. The run's own filters hold for both."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from recommender.answers.open_run import Answer, OpenRun, check_length
 from recommender.answers.pairs import find_user
-from recommender.answers.titles import with_item_ids
+from recommender.answers.titles import find_item, with_item_ids
 from recommender.errors import RecommenderError
+from recommender.settings import checked
 from recommender.sources.options import ReadOptions
 from recommender.sql import statement
 from recommender.warehouse.connection import Cursor
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("recommender")
 
+_BASKET = "basket"
 _SCALE_SLACK = 0.05  # an inferred scale may stop just short of the real one's ends
 
 
@@ -30,10 +32,16 @@ class ListRequest(NamedTuple):
     exclusion_files: Sequence[Path] = ()
     excluded_pairs: "pa.Table | None" = None  # items by id or by title
     excluded_items: Sequence[str] = ()
+    variety: Mapping[str, object] | None = None  # settings of `Variety`
 
     @property
-    def has_filters(self) -> bool:
-        return bool(self.where or self.exclusion_files or self.excluded_items)
+    def has_rules(self) -> bool:
+        return any(self[1:])
+
+
+def asked_variety(max_per: object, same_item: object, new_slots: int) -> dict[str, object]:
+    given = {"max_per": max_per, "same_item": same_item, "new_slots": new_slots}
+    return {name: value for name, value in given.items() if value}
 
 
 def list_for(
@@ -42,13 +50,18 @@ def list_for(
     ratings: "Path | pd.DataFrame | None",
     reading: ReadOptions,
     request: ListRequest,
+    basket: Sequence[str | float] = (),
 ) -> Answer:
-    """The list of `user`, or of each person in `ratings`, with a reason beside each item."""
+    """The list of `user`, of each person in `ratings`, or for a `basket` of items, with a reason beside each item."""
     check_length(request.n)
-    if user is not None and ratings is None:
+    if [user is not None, ratings is not None, bool(basket)].count(True) != 1:
+        raise RecommenderError(
+            "Give either a user, a newcomer's ratings (--ratings FILE) or some items (--basket ITEM)."
+        )
+    if user is not None:
         return _for_user(run, user, request)
-    if user is not None or ratings is None:
-        raise RecommenderError("Give either a user or a newcomer's ratings (--ratings FILE).")
+    if ratings is None:
+        return _for_basket(run, basket, request)
     from recommender.sources.pairs import read_newcomer
 
     rows, seen = read_newcomer(ratings, reading)
@@ -59,17 +72,24 @@ def _for_user(run: OpenRun, user: str | float, request: ListRequest) -> Answer:
     """No model is loaded where SQL has the whole answer."""
     cursor = run.cursor()
     user_id, is_known = find_user(cursor, user, "this is the popular list")
-    if request.has_filters or not _list_from_sql(cursor, user_id, is_known, request.n):
-        _list_from_model(cursor, run.recommender, [user_id], request)
-    raters = "select $1 as user_id, ratings_of($1) as own_ratings, bias_of($1) as own_bias"
-    cursor.execute(f"create temp table raters as {raters}", [user_id])
+    if request.has_rules or (not is_known and run.variety) or not _list_from_sql(cursor, user_id, is_known, request.n):
+        _list_from_model(run, cursor, run.recommender, [user_id], request)
     return _with_reasons(cursor)
 
 
-def _for_newcomers(run: OpenRun, rows: "pa.Table", scale: tuple[float, float] | None, request: ListRequest) -> Answer:
-    """A list for each user in `rows`, from those ratings alone. `scale` is theirs, if it is not the run's."""
+def _for_basket(run: OpenRun, basket: Sequence[str | float], request: ListRequest) -> Answer:
+    """The list of someone who has just taken these items, and liked them. It never holds one of them."""
     import pyarrow as pa
 
+    ids = list(dict.fromkeys(find_item(run.cursor(), item) for item in basket))
+    rows = pa.table({"user_id": [_BASKET] * len(ids), "item_id": ids})
+    if run.recommender.predictor:
+        rows = rows.append_column("rating", pa.repeat(run.recommender.ratings.scale[1], len(ids)))
+    return _for_newcomers(run, rows, None, request._replace(excluded_items=[*request.excluded_items, *ids]))
+
+
+def _for_newcomers(run: OpenRun, rows: "pa.Table", scale: tuple[float, float] | None, request: ListRequest) -> Answer:
+    """A list for each user in `rows`, from those alone. `scale` is their ratings', if it is not the run's."""
     from recommender.dataset.events import Events
 
     cursor = run.cursor()
@@ -79,29 +99,27 @@ def _for_newcomers(run: OpenRun, rows: "pa.Table", scale: tuple[float, float] | 
     if run.recommender.predictor and "rating" in rows.column_names and rows["rating"].null_count < len(rows):
         rows = _on_scale(rows, scale, run.recommender.ratings.scale)
     folded = run.recommender.fold_in(Events.from_rows(rows))
-    users, terms = folded.events.users.text, folded.predictor and folded.predictor.terms()
-    _list_from_model(cursor, folded, users.to_pylist(), request)
-    biases = terms.user_bias if terms else pa.nulls(len(users), pa.float64())
-    cursor.register("folded", (folded.ratings if folded.predictor else folded.events.pairs.emptied()).to_table())
-    cursor.register("biases", pa.table({"user_id": users, "bias": biases}))
-    cursor.execute(statement("questions/newcomer_raters"))
+    _list_from_model(run, cursor, folded, folded.events.users.text.to_pylist(), request)
     return _with_reasons(cursor)
 
 
 def _list_from_sql(cursor: Cursor, user_id: str, is_known: bool, n: int) -> bool:
     cursor.execute("create temp table listed as from recommend($1, n := $2)", [user_id, n])
-    lacking = "select 1 from listed where (predicted is null and has_predictor()) or ($1 and note is not null)"
+    is_partial = "note is not null or format_version() = 1"  # too short, or with no reasons
+    lacking = f"select 1 from listed where (predicted is null and has_predictor()) or ($1 and ({is_partial}))"
     if cursor.execute(lacking, [is_known]).fetchall():
         cursor.execute("drop table listed")
         return False
     return True
 
 
-def _list_from_model(cursor: Cursor, recommender: "Recommender", user_ids: list[str], request: ListRequest) -> None:
+def _list_from_model(
+    run: OpenRun, cursor: Cursor, recommender: "Recommender", user_ids: list[str], request: ListRequest
+) -> None:
     import pyarrow as pa
 
     from recommender.answers.filters import excluded_pairs, narrowed
-    from recommender.lists.recommender import Rules
+    from recommender.lists.rules import Rules, Variety
 
     items = cursor.table("items").to_arrow_table()
     pairs = cursor.sql("from excluded_pairs where user_id in (select unnest($1))", params=[user_ids]).to_arrow_table()
@@ -120,13 +138,14 @@ def _list_from_model(cursor: Cursor, recommender: "Recommender", user_ids: list[
         pairs = pa.concat_tables([pairs, added.cast(pairs.schema)])
     recommendable = items["item_id"].filter(items["recommendable"]).combine_chunks()
     allowed = narrowed(recommendable, items, request.where, named)
-    cursor.register("listed", recommender.recommend(user_ids, request.n, Rules(allowed, pairs)))
+    variety = Variety.among(run.variety).tightened(checked(Variety, request.variety or {}))
+    cursor.register("listed", recommender.recommend(user_ids, request.n, Rules(allowed, pairs, variety)))
 
 
 def _with_reasons(cursor: Cursor) -> Answer:
     cursor.execute(f"create temp table answer as {statement('questions/list_with_reasons')}")
     if not len(rows := cursor.table("answer")):
-        log.warning("No item is left to recommend: the user has each one already, or filtered out.")
+        log.warning("No item is left to recommend: the user has each one already, or the rules keep it out.")
     return Answer(rows, cursor)
 
 

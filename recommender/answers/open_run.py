@@ -1,15 +1,16 @@
 """One published run, held open."""
 
+import json
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 
 from recommender.errors import RecommenderError
 from recommender.warehouse.catalog import load_catalog
 from recommender.warehouse.connection import Cursor, offline_connection
-from recommender.warehouse.layout import MODELS_FOLDER, Warehouse
+from recommender.warehouse.layout import MODELS_FOLDER, RUN_FILE, Warehouse
 from recommender.warehouse.record import checked_run_id
 
 if TYPE_CHECKING:
@@ -40,6 +41,12 @@ class OpenRun:
     def cursor(self) -> Cursor:
         """A connection of its own for one question, so that its temporary tables meet no one else's."""
         return self.connection.cursor()
+
+    @cached_property
+    def variety(self) -> dict[str, Any]:
+        """The run's rules on what may be in a list together, of those that it set."""
+        settings = json.loads((self.folder / RUN_FILE).read_bytes())["settings"]
+        return {name: settings[name] for name in ("max_per", "same_item", "new_slots") if settings.get(name)}
 
     @cached_property
     def recommender(self) -> "Recommender":

@@ -10,7 +10,6 @@ from recommender.answers.titles import find_item, with_item_ids, with_whole_numb
 from recommender.errors import RecommenderError
 from recommender.sql import statement
 from recommender.warehouse.connection import Cursor
-from recommender.wording import counted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -73,19 +72,21 @@ def explanation(run: OpenRun, user: str | float, item_id: str, n: int) -> Answer
         [unclipped] = run.recommender.unclipped(ratings.users.indices([user_id]), ratings.items.indices([item_id]))
         rest = "select sum(value) from terms where term <> 'taste'"
         cursor.execute(f"update terms set value = $1 - ({rest}) where term = 'taste'", [float(unclipped)])
+    if cursor.execute("select not is_additive()").fetchall()[0][0]:
+        _show_working(run, cursor, user_id, item_id)
     return Answer(cursor.table("terms").select("* exclude (note)"), cursor)
 
 
-def neighbors(run: OpenRun, item_id: str, n: int) -> Answer:
-    """The rows of the macro `similar_to`."""
-    check_length(n)
-    cursor = run.cursor()
-    if not cursor.execute("select 1 from similar_items limit 1").fetchall():
-        raise RecommenderError(
-            "This run has no similar items: it takes the default models, item_knn or a model with factors, "
-            "and items that the same users took."
-        )
-    rows = cursor.sql("from similar_to($1, n := $2)", params=[item_id, n])
-    if len(rows) < n:
-        log.warning("The run published %s of this item.", counted(len(rows), "neighbour"))
-    return Answer(rows, cursor)
+def _show_working(run: OpenRun, cursor: Cursor, user_id: str, item_id: str) -> None:
+    """Where a prediction is a sum over neighbours, all of them take the place of the ratings that weigh most."""
+    import pyarrow as pa
+
+    ratings = run.recommender.ratings
+    [user], [item] = ratings.users.indices([user_id]), ratings.items.indices([item_id])
+    if (working := run.recommender.predicting.working(user, item)) is None:
+        return
+    ids = (ratings.items if working.side == "items" else ratings.users).take(working.neighbors)
+    columns = {"id": ids, "rating": working.ratings, "similarity": working.similarities, "weight": working.weights}
+    cursor.register("voters", pa.table(columns))
+    cursor.execute("delete from terms where item_id is not null")
+    cursor.execute(statement("questions/add_voters"), [working.side[:-1], working.center])

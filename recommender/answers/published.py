@@ -8,7 +8,7 @@ from typing import Any, Self
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from recommender.answers import lists, pairs, queries
+from recommender.answers import items, lists, pairs, queries
 from recommender.answers.open_run import Answer, OpenRun
 from recommender.answers.titles import find_item
 from recommender.errors import RecommenderError, unknown_name
@@ -68,15 +68,19 @@ class PublishedRun:
         n: int = 10,
         *,
         ratings: File | pd.DataFrame | Mapping[Id, float] | None = None,
+        basket: Id | Iterable[Id] = (),
         where: str | None = None,
         exclude: File | Iterable[Id] | None = None,
+        max_per: Mapping[str, int] | None = None,
+        same_item: str | Iterable[str] | None = None,
+        new_slots: int = 0,
         **reading: Any,
     ) -> pd.DataFrame:
-        """The list of `user` (or of several), or of whoever gave `ratings`, with a reason beside each item.
+        """The list of `user` (or of several), of whoever gave `ratings`, or for a `basket`, with reasons.
 
         `where` is a SQL condition on `items`. `exclude` is a list of items, or a file of items or user-item pairs.
         """
-        request = lists.ListRequest(n, where)
+        request = lists.ListRequest(n, where, variety=lists.asked_variety(max_per, same_item, new_slots))
         if isinstance(exclude, str | PathLike):
             request = request._replace(exclusion_files=[Path(exclude)])
         elif exclude is not None:
@@ -85,7 +89,10 @@ class PublishedRun:
             ratings = pd.DataFrame({"item_id": _item_texts(self._run, ratings), "rating": list(ratings.values())})
         source = None if ratings is None else _source(ratings)
         options, users = ReadOptions.of(**reading), _listed(user)
-        frames = [_frame(lists.list_for(self._run, each, source, options, request)) for each in users or [None]]
+        frames = [
+            _frame(lists.list_for(self._run, each, source, options, request, _listed(basket)))
+            for each in users or [None]
+        ]
         return pd.concat(frames, ignore_index=True)
 
     @plain_errors()
@@ -102,9 +109,14 @@ class PublishedRun:
         return _frame(pairs.predict_pairs(self._run, read_pairs(_source(user_or_pairs), ReadOptions.of(**reading))))
 
     @plain_errors()
-    def similar(self, item: Id, n: int = 10) -> pd.DataFrame:
-        """The items most like `item`."""
-        return _frame(pairs.neighbors(self._run, find_item(self._run.cursor(), item), n))
+    def similar(self, item: Id, n: int = 10, *, where: str | None = None) -> pd.DataFrame:
+        """The items most like `item`, of those that meet the SQL condition `where`."""
+        return _frame(items.neighbors(self._run, find_item(self._run.cursor(), item), n, where))
+
+    @plain_errors()
+    def audience(self, item: Id, n: int = 10) -> pd.DataFrame:
+        """The users most likely to take `item` next."""
+        return _frame(items.audience_of(self._run, find_item(self._run.cursor(), item), n))
 
     @plain_errors()
     def explain(self, user: Id, item: Id, n: int = 5) -> pd.DataFrame:
@@ -121,9 +133,9 @@ def _source(source: File | pd.DataFrame) -> Path | pd.DataFrame:
     return source if isinstance(source, pd.DataFrame) else Path(source)
 
 
-def _item_texts(run: OpenRun, items: Iterable[Id]) -> list[str]:
+def _item_texts(run: OpenRun, given: Iterable[Id]) -> list[str]:
     """Numbers become the ids that they stand for. Text may be an id or a title, which is settled later."""
-    typed = list(items)
+    typed = list(given)
     numbers = [item for item in typed if not isinstance(item, str)]
     query = "select number, find_item(number) from (select unnest($1) as number)"
     ids = dict(run.cursor().execute(query, [numbers]).fetchall() if numbers else [])

@@ -22,8 +22,9 @@ from recommender.evaluation.options import Meaning
 from recommender.evaluation.recipe import Recipe
 from recommender.evaluation.trainer import Trainer
 from recommender.evaluation.tuning import grid
-from recommender.lists.recommender import Recommender, Rules
-from recommender.lists.similar import neighbor_table
+from recommender.lists.recommender import Recommender
+from recommender.lists.rules import Rules
+from recommender.lists.similar import neighbor_table, similar_items
 from recommender.models.base import Model
 from recommender.models.registry import MODELS, class_address, model_class
 from recommender.models.saving import with_parts
@@ -131,7 +132,7 @@ class Estimator:
     def recommend(self, users: OneOrMany | None = None, n: int = 10, *, among: OneOrMany | None = None) -> pd.DataFrame:
         """The best `n` items (of those in `among`) for each user, or for all.
 
-        The columns are user_id, rank, item_id, score, predicted (from a predictor) and cold.
+        The columns are user_id, rank, item_id, score, predicted (from a predictor), cold and reason_item_id.
         """
         recommender = self._recommender
         asked = recommender.events.users.text if users is None else _ids(users)
@@ -186,9 +187,11 @@ class Estimator:
         return self._recommender
 
     def _similar(self, side: str, n: int) -> pd.DataFrame:
-        if (table := neighbor_table(self._model, side, n)) is None:
+        if (table := neighbor_table(self._model, side, n)) is not None:
+            return _frame(table)
+        if side == "users" or self._model.predicts:
             raise RecommenderError(f"The model {self.name} has no similarity between {side}.")
-        return _frame(table)
+        return _frame(similar_items(self._recommender, n))
 
 
 @cache

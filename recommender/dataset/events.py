@@ -279,6 +279,9 @@ class Events:
         if len(self) <= n_events:
             return self
         return self.select((self.users.hashes(seed) / 2.0**64 < n_events / len(self))[self.user_index])
+    def of_users(self, chosen: Mask) -> Self:
+        """The events of these users, by the same indices."""
+        return self._rows(chosen[self.user_index])
 
     def weighted(self, weights: Mapping[str, float]) -> Self:
         """With these weights for the kinds. Events of weight 0 go; their users and items stay."""

@@ -13,7 +13,8 @@ from recommender.dataset.splitting import Split
 from recommender.evaluation.metrics import list_quality, rmse
 from recommender.evaluation.trainer import Trainer
 from recommender.kernels.arrays import Floats
-from recommender.lists.recommender import Recommender, Rules
+from recommender.lists.recommender import Recommender
+from recommender.lists.rules import Rules
 
 MOST_TRAIN_PREDICTIONS = 1_000_000
 _NOTHING = np.empty(0)

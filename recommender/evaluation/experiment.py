@@ -10,11 +10,12 @@ from typing import Any
 from recommender.dataset.events import Events
 from recommender.dataset.saving import load_events, save_events
 from recommender.evaluation.assessment import Assessment, assess
-from recommender.evaluation.leaderboard import Choice, Leaderboard
+from recommender.evaluation.leaderboard import SMALL_CATALOGUE, Choice, Leaderboard
 from recommender.evaluation.options import ExperimentSettings
 from recommender.evaluation.plan import GIVEN, make_plan
 from recommender.evaluation.trainer import Held, Trainer
-from recommender.lists.recommender import NO_RULES, Recommender, Rules
+from recommender.lists.recommender import Recommender
+from recommender.lists.rules import NO_RULES, Rules
 from recommender.models.base import Progress
 from recommender.models.registry import fallback_name
 
@@ -31,7 +32,7 @@ class Experiment:
         folder: Path | None = None,
     ) -> None:
         self.plan = make_plan(events, test, settings)
-        self._given, self._rules, self._folder = (events, test, settings), rules, folder
+        self._given, self.rules, self._folder = (events, test, settings), rules, folder
         trains = [split.train for split in self.plan.splits] or [self.plan.events]
         self.trainers = [
             Trainer(train, self.plan.recipe, folder and folder / f"fold-{fold}") for fold, train in enumerate(trains)
@@ -48,7 +49,7 @@ class Experiment:
         if name not in self._assessments and place and place.exists():
             self._assessments[name] = Assessment.load(place)
         if name not in self._assessments:
-            self._assessments[name] = assess(name, self.trainers, self.plan.splits, self._rules)
+            self._assessments[name] = assess(name, self.trainers, self.plan.splits, self.rules)
             if place:
                 self._assessments[name].save(place)
 
@@ -85,6 +86,11 @@ class Experiment:
     def recommender(self, choice: Choice) -> Recommender:
         """The chosen models, as they are published."""
         published = self.final.recommender(self.final.fit(choice.ranker))
+        # In a survey everyone takes nearly everything, so only their ratings can tell what is alike.
+        plan, was_named = self.plan, bool(self._given[2].models)
+        comparers = [name for name in plan.named if plan.recipe.kind(name).compares_items]
+        if comparers and (was_named or plan.events.n_items < SMALL_CATALOGUE):
+            published = replace(published, comparer=self.final.fit(comparers[0]))
         if choice.predictor is None:
             return published
         self.evaluate(choice.predictor)
@@ -100,7 +106,7 @@ class Experiment:
                 save_events(events, self._folder / "events")
                 if test is not None:
                     save_events(test, self._folder / "test")
-                self._rules.save(self._folder / "rules")
+                self.rules.save(self._folder / "rules")
                 file.write_text(settings.model_dump_json(include=set(ExperimentSettings.model_fields)), "utf-8")
         return _reopen, (self._folder,)
 

@@ -8,7 +8,8 @@ from recommender.dataset.events import Events
 from recommender.dataset.ids import UNKNOWN
 from recommender.dataset.ratings import Ratings
 from recommender.kernels.arrays import Array, Floats, Mask
-from recommender.lists.recommender import NO_RULES, Recommender, Rules
+from recommender.lists.recommender import Recommender
+from recommender.lists.rules import NO_RULES, Rules
 from recommender.models.base import or_zero
 
 LIST_LENGTH = 10

@@ -9,7 +9,7 @@ from recommender.errors import RecommenderError, unknown_name
 from recommender.evaluation.tuning import grid, searchable
 from recommender.models.base import Model
 from recommender.models.registry import MODELS, SIGNALS, model_class
-from recommender.settings import ModelSettings
+from recommender.settings import ModelSettings, named_numbers
 
 
 class Meaning(BaseModel):
@@ -25,15 +25,7 @@ class Meaning(BaseModel):
         None, description="Whether a list may hold what the user already has. Default: if users come back to items."
     )
 
-    @field_validator("weights", mode="before")
-    @classmethod
-    def _from_text(cls, given: Any) -> Any:
-        if not isinstance(given, str):
-            return given
-        pairs = [part.rpartition("=") for part in given.split(",")]
-        if not all(name.strip() for name, _, _ in pairs):
-            raise ValueError("it should be like view=1,purchase=5")
-        return {name.strip(): weight.strip() for name, _, weight in pairs}
+    _weights_from_text = field_validator("weights", mode="before")(named_numbers("view=1,purchase=5"))
 
 
 class _SharedSettings(Meaning):

@@ -30,7 +30,8 @@ class Plan(NamedTuple):
 
     @property
     def shape(self) -> Shape:
-        return self.events.shape
+        """Of what the evaluated models learn from, which settles their form."""
+        return (self.splits[0].train if self.splits else self.events).shape
 
     @property
     def waves(self) -> list[list[str]]:

@@ -105,7 +105,8 @@ class Trainer:
         """A fit that is not kept."""
         kind, shape = self.recipe.kind(name), self.train.shape
         kind.memory(settings, shape)
-        model = kind(settings, self.train, {part: self.fit(part) for part in kind.part_names(settings, shape)}, name)
+        parts = earlier.parts if earlier else kind.part_names(settings, shape)  # a refit keeps the evaluated form
+        model = kind(settings, self.train, {part: self.fit(part) for part in parts}, name)
         with serial_blas():
             model.fit(FitContext(self.recipe.seed, progress or _quiet, self._offer_validation, earlier))
         return model

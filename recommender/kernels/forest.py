@@ -43,7 +43,11 @@ def softmax_gradients(
     """The derivatives of −Σ target × log softmax(score + offset), where each softmax is over one user's rows."""
     for user in range(len(indptr) - 1):
         start, stop = indptr[user], indptr[user + 1]
-        highest, total, wanted = (scores[start:stop] + offsets[start:stop]).max(), np.float32(0), targets[start:stop].sum()
+        highest, total, wanted = (
+            (scores[start:stop] + offsets[start:stop]).max(),
+            np.float32(0),
+            targets[start:stop].sum(),
+        )
         for row in range(start, stop):
             first[row] = np.exp(scores[row] + offsets[row] - highest)
             total += first[row]

@@ -77,7 +77,12 @@ def gather_for_candidates(
 
 @kernel
 def sum_for_candidates(
-    indptr: Offsets, items: Indices, users: Indices, matrix: Floats32, candidates: tuple[Offsets, Indices], out: Floats32
+    indptr: Offsets,
+    items: Indices,
+    users: Indices,
+    matrix: Floats32,
+    candidates: tuple[Offsets, Indices],
+    out: Floats32,
 ) -> None:
     """The same with one lane, in which every item of the user's row has the weight 1."""
     for row, user in enumerate(users):

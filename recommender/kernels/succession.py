@@ -52,7 +52,7 @@ def count_successions(
                 weakness[slot] = -(sums[neighbor, AFTER] + sums[neighbor, BEFORE]) * rarity[neighbor]
             kept = kept[np.argsort(weakness, kind="mergesort")[: room[item + 1] - room[item]]]
         sizes[item] = len(kept)
-        for slot, neighbor in enumerate(kept):
+        for slot, neighbor in enumerate(np.sort(kept)):
             neighbors[room[item] + slot] = neighbor
             for which in range(3):
                 counts[room[item] + slot, which] = sums[neighbor, which]

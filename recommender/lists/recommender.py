@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from recommender.dataset.arrays_on_disk import load_tables, save_arrays
 from recommender.dataset.events import Events
 from recommender.dataset.ids import UNKNOWN, as_text
 from recommender.dataset.ratings import Ratings
@@ -21,6 +20,8 @@ from recommender.errors import RecommenderError
 from recommender.kernels.arrays import Array, Floats, Indices, Mask, Offsets
 from recommender.kernels.threads import serial_blas
 from recommender.lists.leaders import Barred, Lists
+from recommender.lists.reasons import reasons
+from recommender.lists.rules import NO_RULES, Rules, Variety
 from recommender.lists.top import Request, top_lists
 from recommender.models.base import Model, or_zero
 from recommender.models.intervals import Intervals
@@ -30,27 +31,8 @@ from recommender.models.saving import load_model, save_model, sorted_state, with
 EVENTS_FOLDER = "ratings"
 _INDEX_FILE = "recommender.json"
 _SAVED_FORMAT = 2
-_ROLES = ("ranker", "fallback", "predictor")
+_ROLES = ("ranker", "fallback", "predictor", "comparer")
 _USERS_AT_ONCE = 10_000  # where each has candidates of their own
-
-
-class Rules(NamedTuple):
-    """What lists must obey, in the user's own ids."""
-
-    allowed_items: pa.Array | pa.ChunkedArray | None = None
-    excluded_pairs: pa.Table | None = None
-
-    def save(self, folder: Path) -> None:
-        allowed = None if self.allowed_items is None else pa.table({"item_id": self.allowed_items})
-        save_arrays(folder, {"allowed": allowed, "excluded": self.excluded_pairs})
-
-    @classmethod
-    def load(cls, folder: Path) -> "Rules":
-        tables = load_tables(folder)
-        return cls(tables["allowed"]["item_id"] if "allowed" in tables else None, tables.get("excluded"))
-
-
-NO_RULES = Rules()
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +42,7 @@ class Recommender:
     ranker: Model[Any]
     fallback: Model[Any]
     predictor: Model[Any] | None = None
+    comparer: Model[Any] | None = None  # whose own similarity `similar_items` is, if any model's
     edges: tuple[float, float] | None = None  # of the interval, for a predictor without a posterior
 
     @property
@@ -122,7 +105,7 @@ class Recommender:
         return self.predict(pairs["user_id"], pairs["item_id"], intervals, times)
 
     def recommend(self, user_ids: Iterable[Any], n: int, rules: Rules = NO_RULES, intervals: bool = True) -> pa.Table:
-        """user_id, rank, item_id, score and `estimates`, of which only cold is filled where there is no predictor."""
+        """user_id, rank, item_id, score, `estimates` (without a predictor, only cold) and reason_item_id."""
         asked = as_text(user_ids)
         lists = self.lists(asked, n, rules)
         rows, places = np.nonzero(lists.items != UNKNOWN)
@@ -132,6 +115,7 @@ class Recommender:
             estimates["cold"] = _is_cold(self.events, self.ranker.train_events, users, items)
         else:
             estimates = self.estimates(users, items, intervals)
+        because = reasons(self.ranker, users, items)
         return pa.table(
             {
                 "user_id": asked.take(rows),
@@ -139,6 +123,7 @@ class Recommender:
                 "item_id": self.events.items.take(items),
                 "score": lists.scores[rows, places].astype(np.float64),
                 **estimates,
+                "reason_item_id": self.events.items.take(pa.array(because, mask=because == UNKNOWN)),
             }
         )
 
@@ -157,7 +142,7 @@ class Recommender:
             places = np.flatnonzero(chosen).astype(np.int32)
             size = _USERS_AT_ONCE if model.nominators() else max(len(places), 1)
             for some in (places[first : first + size] for first in range(0, len(places), size)):
-                merged.items[some], merged.scores[some] = top_lists(model, request.some(some), n)
+                merged.items[some], merged.scores[some] = _obeying(rules.variety, model, request.some(some), n)
         return merged
 
     def popular_items(self) -> pa.Table:
@@ -224,6 +209,14 @@ class Recommender:
         matched = matched.sort_by([("row", "ascending"), ("item", "ascending")])
         indptr = np.searchsorted(matched["row"].to_numpy(), np.arange(len(asked) + 1))
         return Sparse(indptr, np.array(matched["item"], np.int32), np.empty(0))
+
+
+def _obeying(variety: Variety, model: Model[Any], request: Request, n: int) -> Lists:
+    if variety == Variety():
+        return top_lists(model, request, n)
+    from recommender.lists.variety import varied_lists  # it loads SciPy
+
+    return varied_lists(model, request, n, variety)
 
 
 def _is_cold(history: Events, train: Events, users: Indices, items: Indices) -> Mask:

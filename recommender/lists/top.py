@@ -8,9 +8,7 @@ from recommender.dataset.ids import UNKNOWN
 from recommender.kernels.arrays import Indices, Mask, Rows
 from recommender.lists.leaders import Barred, Leaders, Lists
 from recommender.lists.pruning import PromisingFirst
-from recommender.models.base import Candidates, Model
-
-SHORTLIST = 25_000
+from recommender.models.base import SHORTLIST, Candidates, Model
 
 
 class Request(NamedTuple):
@@ -27,7 +25,7 @@ class Request(NamedTuple):
 
 def top_lists(model: Model[Any], request: Request, n: int) -> Lists:
     """Each user's best `n` items, of those that the request allows and, without repeats, that are new to them."""
-    users, leaders = request.users, _leaders(model, request, n)
+    users, leaders = request.users, leaders_for(model, request, n)
     if model.nominators():
         candidates = nominated(model, request, n)
 
@@ -45,7 +43,7 @@ def top_lists(model: Model[Any], request: Request, n: int) -> Lists:
         return leaders.among_all(model.score, users, model.scores_by_item, np.sort(allowed))
     lists = leaders.among_all(model.score, users, model.scores_by_item, np.sort(allowed[:SHORTLIST]))
     if (short := lists.items[:, -1] == UNKNOWN).any():  # they have nearly all of the shortlist
-        again = _leaders(model, request.some(short), n)
+        again = leaders_for(model, request.some(short), n)
         lists.items[short], lists.scores[short] = again.among_all(model.score, users[short], model.scores_by_item)
     return lists
 
@@ -65,7 +63,7 @@ def _shortlist(model: Model[Any], users: Indices) -> Rows:
     return rows
 
 
-def _leaders(model: Model[Any], request: Request, n: int) -> Leaders:
+def leaders_for(model: Model[Any], request: Request, n: int) -> Leaders:
     barred = [request.excluded] if request.excluded else []
     if request.users[0] != UNKNOWN and not model.train_events.repeats:
         barred.append(Barred(model.history_events.pairs.by_user, request.users))

@@ -6,6 +6,7 @@ import numpy as np
 
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Span
 from recommender.models.base import Predictor, S, Vectors
+from recommender.models.profiles import EVEN, Pairings, by_factors, ratings_of
 from recommender.models.terms import Terms
 
 
@@ -38,6 +39,14 @@ class AdditiveModel(Predictor[S]):
 
     def score(self, users: Indices, items: Span) -> Floats32:
         return self._sum().user_rows(users) @ self._item_columns[:, items]
+
+    def influence(self, pairings: Pairings) -> Floats32 | None:
+        terms = self._sum()
+        if not terms.item_factors.size:
+            return None
+        expected = terms.mean + terms.user_bias[pairings.users] + terms.item_bias[pairings.sources]
+        surprise = np.nan_to_num(ratings_of(self.history, pairings) - expected, nan=self.train.spread)
+        return (by_factors(terms.item_factors, pairings, EVEN) * surprise).astype(np.float32)
 
     def _sum(self) -> Terms:
         return Terms(self.mean, self.user_bias, self.item_bias, self.user_factors, self.item_factors)

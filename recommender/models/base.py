@@ -13,7 +13,8 @@ from recommender.dataset.ids import Ids
 from recommender.dataset.ratings import Ratings
 from recommender.dataset.splitting import Holdout
 from recommender.errors import RecommenderError
-from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Offsets, Rows, Span
+from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Mask, Offsets, Rows, Span
+from recommender.models.profiles import Pairings
 from recommender.models.terms import Terms
 from recommender.settings import ModelSettings
 
@@ -21,6 +22,7 @@ S = TypeVar("S", bound=ModelSettings)
 Progress = Callable[[float], None]
 _GIVEN = ("name", "settings", "parts", "train_events", "train", "history_events", "history", "_trained")
 _BLOCK_USERS = 64
+SHORTLIST = 25_000
 
 
 class Candidates(NamedTuple):
@@ -38,6 +40,12 @@ class Candidates(NamedTuple):
     def some(self, start: int, stop: int) -> "Candidates":
         indptr = self.indptr[start : stop + 1]
         return Candidates(self.users[start:stop], indptr - indptr[0], self.items[indptr[0] : indptr[-1]])
+
+    def of(self, chosen: Mask) -> "Candidates":
+        sizes = np.diff(self.indptr)
+        return Candidates(
+            self.users[chosen], np.append(0, sizes[chosen].cumsum()), self.items[np.repeat(chosen, sizes)]
+        )
 
 
 class Validation(NamedTuple):
@@ -67,6 +75,17 @@ class Neighbors(NamedTuple):
     n_common: Indices
 
 
+class Working(NamedTuple):
+    """A prediction is `center` plus the weights of the neighbours, who are "users" or "items"."""
+
+    center: float
+    side: str
+    neighbors: Indices
+    ratings: Floats
+    similarities: Floats
+    weights: Floats
+
+
 class Vectors(NamedTuple):
     """What a model learned of each user, or of each item. The factors may have no columns."""
 
@@ -93,6 +112,7 @@ class Model(ABC, Generic[S]):
     needs_ratings: ClassVar[bool] = False
     reads_attributes: ClassVar[bool] = False  # so it can tell apart items that nobody has rated
     has_tables: ClassVar[bool] = False  # its biases or neighbours are published even if another model is chosen
+    compares_items: ClassVar[bool] = False  # it has `neighbors` and `similarities` for them
     shortlisted: ClassVar[bool] = False  # `score` is costly, so in a huge catalogue only the most taken are ranked
     aversion_signal: ClassVar[int | None] = None  # the row of `signals` that is likeness to what the user disliked
     ranks_liked: ClassVar[bool] = True  # False has a search count every held-out item as a hit, liked or not
@@ -201,6 +221,26 @@ class Model(ABC, Generic[S]):
 
     def neighbors(self, side: str, n: int) -> Neighbors | None:
         """The `n` most similar to each of the "items" or "users", if this model has a similarity of its own."""
+        return None
+
+    def similarities(self, item: int) -> Floats | None:
+        """By that same similarity, how like `item` each item is; NaN where there is no telling."""
+        return None
+
+    @property
+    def similarity_is_correlation(self) -> bool:
+        return False
+
+    def influence(self, pairings: Pairings) -> Floats32 | None:
+        """How much each liked source does to put its target in the user's list. Nothing above 0 names no reason."""
+        return None
+
+    @property
+    def names_reasons(self) -> bool:
+        return type(self).influence is not Model.influence
+
+    def working(self, user: int, item: int) -> Working | None:
+        """The sum behind one prediction, if it is a sum over neighbours."""
         return None
 
     def fold_in(self) -> None:

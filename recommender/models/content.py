@@ -11,7 +11,7 @@ from scipy import sparse
 from recommender.dataset.events import Shape
 from recommender.dataset.ids import UNKNOWN
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Rows, Span
-from recommender.kernels.profiles import fit_profiles, match_profiles
+from recommender.kernels.ridge import fit_profiles, match_profiles
 from recommender.kernels.sorting import group
 from recommender.kernels.threads import over_rows
 from recommender.models.base import FitContext, Predictor

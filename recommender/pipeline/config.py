@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, Field, WrapValidator, field_val
 
 from recommender.errors import RecommenderError
 from recommender.evaluation.options import ExperimentSettings
+from recommender.lists.rules import Variety
 from recommender.settings import ModelSettings, checked
 from recommender.sources.options import ReadSettings, Text, Texts, one_or_many
 from recommender.sources.remote.arguments import QUERIES, Requests, requests_for
@@ -66,7 +67,7 @@ class _FilesAndLists(BaseModel):
     top: int = Field(default=10, ge=1, le=10_000, description="The length of each user's list.")
 
 
-class RunSettings(ExperimentSettings, _FilesAndLists):
+class RunSettings(ExperimentSettings, Variety, _FilesAndLists):
     """A run's result depends on these and on the files that they name, and on nothing else."""
 
     reading: ReadSettings = Field(default_factory=ReadSettings)

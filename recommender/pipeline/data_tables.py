@@ -67,6 +67,7 @@ def write_macro_tables(run_folder: Path, recommender: Recommender, allowed_items
         "additive": False,
         "liked": recommender.events.liked,
         "repeats": recommender.events.repeats,
+        "correlation": bool(recommender.comparer and recommender.comparer.similarity_is_correlation),
     }
     if recommender.predictor:
         constants |= _write_terms(run_folder, recommender)

@@ -10,7 +10,8 @@ import pyarrow as pa
 from recommender.evaluation.experiment import Experiment
 from recommender.evaluation.leaderboard import Choice
 from recommender.evaluation.trainer import FitRecord
-from recommender.lists.similar import neighbor_table
+from recommender.lists.recommender import Recommender
+from recommender.lists.similar import neighbor_table, similar_items
 from recommender.models.base import Model
 from recommender.models.registry import AVERAGE
 
@@ -23,7 +24,6 @@ def model_tables(experiment: Experiment, choice: Choice) -> dict[str, Iterable[p
     records = {name: experiment.trainers[0].record(name) for wave in experiment.plan.waves for name in wave}
     published = {name: experiment.final.fit(name) for name in experiment.refit_order(choice)}
     own_tables = [model for model in published.values() if model.has_tables]
-    chosen = [published[name] for name in (choice.predictor, choice.ranker) if name]
     shown = [model for name, model in published.items() if name != AVERAGE]
     return {
         "rmse_report": [board.rmse_report(choice.predictor, {name: one.seconds for name, one in records.items()})],
@@ -35,8 +35,8 @@ def model_tables(experiment: Experiment, choice: Choice) -> dict[str, Iterable[p
         "item_biases": _biases(shown, "items"),
         "user_factors": _factors(shown, "users"),
         "item_factors": _factors(shown, "items"),
-        "similar_items": _neighbors([*own_tables, *chosen, *shown], "items"),
-        "similar_users": _neighbors(own_tables, "users"),
+        "similar_items": _similar_items(experiment.recommender(choice)),
+        "similar_users": _similar_users(own_tables),
     }
 
 
@@ -55,10 +55,14 @@ def _factors(models: Iterable[Model[Any]], side: str) -> Iterator[pa.Table]:
             yield pa.table({"model": pa.repeat(model.name, len(ids)), f"{side[:-1]}_id": ids.text, "factors": lists})
 
 
-def _neighbors(models: Iterable[Model[Any]], side: str) -> Iterator[pa.Table]:
+def _similar_items(recommender: Recommender) -> Iterator[pa.Table]:
+    yield similar_items(recommender, N_NEIGHBORS)
+
+
+def _similar_users(models: Iterable[Model[Any]]) -> Iterator[pa.Table]:
     """From the first of `models` that has a similarity."""
     for model in models:
-        if (table := neighbor_table(model, side, N_NEIGHBORS)) is not None:
+        if (table := neighbor_table(model, "users", N_NEIGHBORS)) is not None:
             yield table
             return
 

@@ -12,7 +12,8 @@ from recommender.dataset.arrays_on_disk import load_tables, save_arrays
 from recommender.evaluation.experiment import Experiment
 from recommender.evaluation.leaderboard import Choice
 from recommender.kernels.threads import thread_count
-from recommender.lists.recommender import Recommender, Rules
+from recommender.lists.recommender import Recommender
+from recommender.lists.rules import Rules
 from recommender.pipeline.data_tables import write_macro_tables
 from recommender.pipeline.figures import figures_of
 from recommender.pipeline.ingesting import Inputs
@@ -49,11 +50,11 @@ class Shard:
         return {range(start, min(start + size, self.stop)): self.work / f"lists-{start}" for start in starts}
 
 
-def save_models(run: Run, data: Inputs, experiment: Experiment, choice: Choice) -> list[Shard]:
+def save_models(run: Run, experiment: Experiment, choice: Choice) -> list[Shard]:
     """Save the chosen models and the rules where any worker can load them, and share out the users."""
     recommender, models = experiment.recommender(choice), run.folder / MODELS_FOLDER
     recommender.save(models)
-    Rules(data.allowed_items, data.excluded_pairs).save(run.work / "rules")
+    experiment.rules.save(run.work / "rules")
     n_users = recommender.events.n_users
     starts = range(0, n_users, SHARD_USERS)
     return [Shard(start, min(start + SHARD_USERS, n_users), run.settings.top, models, run.work) for start in starts]

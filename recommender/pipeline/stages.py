@@ -33,7 +33,7 @@ def run_stages(run: Run, steps: Steps) -> Outcome:
     choice = steps.run("choose", fitting.choose, experiment)
     for model in experiment.refit_order(choice):
         steps.each("refit", experiment.refit, [model], progress=True)
-    shards = steps.run("save models", scoring.save_models, run, data, experiment, choice)
+    shards = steps.run("save models", scoring.save_models, run, experiment, choice)
     steps.each("score", scoring.score, shards, progress=True)
     steps.run("write tables", scoring.write_tables, run, data, experiment, choice, shards)
     del data, experiment  # most of the memory; the rest works from the files

@@ -55,7 +55,11 @@ def write_report(
             "Error by segment": accuracy.segments(predictors, tables.whole("segment_report")),
             "Activity": inputs.distributions(tables, overview),
             "Predictions": samples.heat_map(sample, recommender) if recommender.predictor else [],
-            "Similar items": samples.similar_pairs(tables, doubtful=accuracy.found_no_pattern(predictors)),
+            "Similar items": samples.similar_pairs(
+                tables,
+                doubtful=accuracy.found_no_pattern(predictors),
+                is_correlation=bool(recommender.comparer and recommender.comparer.similarity_is_correlation),
+            ),
             "Sample lists": samples.lists(sample, tables, recommender, overview["row_name"]),
             "Sources": inputs.sources(tables, summary),
             "Rejected rows": inputs.rejects(tables),

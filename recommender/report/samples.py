@@ -62,7 +62,7 @@ def heat_map(sample: Sample, recommender: Recommender) -> Iterator[Block]:
     )
 
 
-def similar_pairs(tables: RunTables, *, doubtful: bool) -> Iterator[Block]:
+def similar_pairs(tables: RunTables, *, doubtful: bool, is_correlation: bool) -> Iterator[Block]:
     if not (pairs := tables.query("similar_pairs", n=_PAIRS, well_known=_WELL_KNOWN_ITEMS)):
         yield Paragraph("None found. Similar items need users in common, and a model that has a similarity.")
         return
@@ -74,7 +74,7 @@ def similar_pairs(tables: RunTables, *, doubtful: bool) -> Iterator[Block]:
     columns = [
         words("Item", "name"),
         words("Is like", "other_name"),
-        words("Strength", "similarity", strength),
+        *[words("Strength", "similarity", strength)] * is_correlation,
         number("Similarity", "similarity", "{:.2f}".format),
         number("Took both", "n_common", cells.count),
     ]
@@ -96,6 +96,7 @@ def lists(sample: Sample, tables: RunTables, recommender: Recommender, row_name:
         words("Recommended", "title"),
         number("Predicted", "predicted", cells.rating),
         span("80% interval", "low", "high", cells.rating),
+        words("Because they liked", "because"),
     ]
     for place in sorted({len(listed) * (2 * part + 1) // (2 * _LISTS) for part in range(_LISTS)}):
         user, n_ratings = listed[place]["user_id"], listed[place]["n_ratings"]

@@ -87,7 +87,7 @@ def _define(connection: duckdb.DuckDBPyConnection, run_folder: Path, run_id: str
         rows = _rows_of(table, FORMAT_VERSION if name in HISTORY_TABLES else version, guard)
         _create_view(connection, table, stand_ins.get(name, rows))
     _create_view(connection, KEPT_RECOMMENDATIONS, f"{statement('views/kept_recommendations')} where {guard}")
-    _create_constants(connection, run_id)
+    _create_constants(connection, run_id, version)
     for kind in ("user", "item"):
         _create_macro(connection, f"find_{kind}", statement("macros/find_id").replace("{kind}", kind))
     for name in _MACROS:
@@ -117,10 +117,13 @@ def _create_view(connection: duckdb.DuckDBPyConnection, table: Table, query: str
     connection.execute(";".join(statements))
 
 
-def _create_constants(connection: duckdb.DuckDBPyConnection, run_id: str) -> None:
+def _create_constants(connection: duckdb.DuckDBPyConnection, run_id: str, version: int) -> None:
     """Facts about the run, as constants: with them DuckDB drops the parts of a macro that this run has no use for."""
     facts = connection.sql(statement("views/macro_constants"))
-    constants = dict(zip(facts.columns, facts.fetchall()[0], strict=True)) | {"this_run": literal(run_id)}
+    constants = dict(zip(facts.columns, facts.fetchall()[0], strict=True)) | {
+        "this_run": literal(run_id),
+        "format_version": version,
+    }
     for name, value in constants.items():
         connection.execute(f"create macro {name}() as {value}")
 

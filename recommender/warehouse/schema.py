@@ -136,6 +136,12 @@ _RESULTS = (
         LOW,
         HIGH,
         Column("cold", "BOOLEAN", "Whether the user or the item has no history."),
+        Column(
+            "reason_item_id",
+            "VARCHAR",
+            "The liked item that does most to put this one in the list, if any does.",
+            since=2,
+        ),
     ),
     _table(
         "predictions",
@@ -242,6 +248,7 @@ _PARAMETERS = (
         Column("cold_item_width", "DOUBLE", "The width of an unknown item."),
         Column("liked", "DOUBLE", "The lowest rating that counts as liked.", since=2),
         Column("repeats", "BOOLEAN", "Whether a list may hold what its user already has.", since=2),
+        Column("correlation", "BOOLEAN", "Whether the similarity in `similar_items` is a correlation.", since=2),
     ),
 )
 

@@ -16,7 +16,7 @@ select
     pairs.neighbor_id,
     other.title as neighbor_title,
     pairs.similarity,
-    strength(pairs.similarity) as strength,
+    case when similarity_is_correlation() then strength(pairs.similarity) end as strength,
     pairs.n_common
 from pairs
 join items as one on one.item_id = pairs.item_id

@@ -7,14 +7,12 @@ select
     rating,
     similarity,
     -- Unrelated items' factors still have small cosines. Cubed, those no longer outweigh a near item.
-    pow(similarity, case when has_factors() then 3 else 1 end) * surprise as weight,
-    liked
+    pow(similarity, case when has_factors() then 3 else 1 end) * surprise as weight
 from (
     select
         asked.asked_item as item_id,
         own.item_id as rated_id,
         own.rating,
-        own.rating >= coalesce(scoring.liked, own.mean_rating - 1e-9) as liked,  -- format 1 did not record it
         own.rating - scoring.average - own.asked_bias - source.bias as surprise,
         case
             when has_factors() then list_inner_product(source.factors, target.factors) / nullif(
@@ -23,10 +21,7 @@ from (
             )
             else coalesce(forward.similarity, backward.similarity)
         end as similarity
-    from (
-        select item_id, rating, asked_bias, avg(rating) over () as mean_rating
-        from (select unnest(rated, recursive := true), own_bias as asked_bias)
-    ) as own
+    from (select unnest(rated, recursive := true), own_bias as asked_bias) as own
     join (select unnest(item_texts) as asked_item) as asked on asked.asked_item <> own.item_id
     join item_terms as source on source.item_id = own.item_id
     join item_terms as target on target.item_id = asked.asked_item

@@ -1,6 +1,6 @@
 -- One row per rank: a user's published list, down to n. An unknown user gets the popular list, with cold set and a note.
 create macro recommend(user, n := 10) as table
-select user_id, rank, item_id, title, score, predicted, low, high, cold, note
+select user_id, rank, item_id, title, score, predicted, low, high, cold, note, reason_item_id
 from (
     select
         recommendations.*,

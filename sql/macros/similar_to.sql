@@ -6,7 +6,7 @@ select
     neighbors.neighbor_id,
     items.title,
     neighbors.similarity,
-    strength(neighbors.similarity) as strength,
+    case when similarity_is_correlation() then strength(neighbors.similarity) end as strength,
     neighbors.n_common,
     items.recommendable
 from (select find_item(item) as asked_item, n as asked_n) as asked

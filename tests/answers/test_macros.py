@@ -6,7 +6,8 @@ import pyarrow as pa
 import pytest
 from recommender.sql import FOLDER
 
-from recommender.lists.recommender import Recommender, Rules
+from recommender.lists.recommender import Recommender
+from recommender.lists.rules import Rules
 from recommender.wording import strength
 
 FIGURES = ["predicted", "low", "high"]

@@ -10,7 +10,7 @@ from recommender.dataset.sparse import Sparse
 from recommender.lists import leaders as lists
 from recommender.lists import top
 from recommender.lists.pruning import PromisingFirst
-from recommender.lists.recommender import Rules
+from recommender.lists.rules import Rules
 from recommender.models.terms import Terms
 
 

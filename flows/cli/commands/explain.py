@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE
+from recommender.wording import counted
 
 from ..answers import Count, asking, print_answer, print_filled
 from ..output import FOR_PEOPLE, Output, print_rows, say
@@ -41,6 +42,12 @@ def explain(
         say(f"For user {user}, {what} is predicted at {predicted:.2f} (80% interval: {low:.2f} to {high:.2f}).\n")
         terms = [(_TERMS[term], value) for term, value, *_ in answer.rows.fetchall() if term in _TERMS]
         print_rows(["term", "value"], [*terms, ("sum", sum(value for _, value in terms))])
-        if len(rated := answer.rows.filter("item_id is not null")):
+        rated = answer.rows.filter("item_id is not null")
+        if center := answer.rows.filter("term = 'center'").select("weight").fetchall():
+            say(
+                f"\nThe same sum, as the neighbours make it: {center[0][0]:.4f}, plus their {counted(len(rated), 'weight')}.\n"
+            )
+            print_filled(rated, _SHOWN | {"item_id": "neighbour"})
+        elif len(rated):
             say("\nThe user's own ratings that weigh most:\n")
             print_filled(rated, _SHOWN)

@@ -10,7 +10,15 @@ from ..output import FOR_PEOPLE, Output, say
 _SHOWN = {name: name for name in ("rank", "neighbor_id", "title", "similarity", "strength", "n_common")}
 
 
-def similar(item: str, /, *, n: Count = 10, output: Output = FOR_PEOPLE, warehouse: Path = DEFAULT_WAREHOUSE) -> None:
+def similar(
+    item: str,
+    /,
+    *,
+    n: Count = 10,
+    where: str | None = None,
+    output: Output = FOR_PEOPLE,
+    warehouse: Path = DEFAULT_WAREHOUSE,
+) -> None:
     """Show the items most like an item.
 
     Parameters
@@ -19,15 +27,17 @@ def similar(item: str, /, *, n: Count = 10, output: Output = FOR_PEOPLE, warehou
         The item's id or title.
     n
         How many to show.
+    where
+        A SQL condition on the table items that they must meet, such as "stock > 0".
     warehouse
         The warehouse's folder.
     """
-    from recommender.answers.pairs import neighbors
+    from recommender.answers.items import neighbors
     from recommender.answers.titles import find_item, label
 
     with asking(warehouse) as run:
         item_id = find_item(run.cursor(), item)
-        answer = neighbors(run, item_id, n)
+        answer = neighbors(run, item_id, n, where)
         if output.format:
             print_answer(answer, output)
         else:

@@ -89,6 +89,14 @@ def present_moment(events: Events) -> int:
     return int(np.partition(timed, place)[place]) if len(timed) else 0
 
 
+def first_seen(events: Events, now: int) -> Offsets:
+    """The time of each item's oldest event, or `now`."""
+    assert events.times is not None
+    first = np.full(events.n_items, now)
+    np.minimum.at(first, events.item_index, np.where(events.times == NO_TIME, now, events.times))
+    return first
+
+
 def days_before(moment: int | Offsets, times: Offsets) -> Floats32:
     return np.maximum((moment - times.astype(np.float64)) / DAY, 0).astype(np.float32)
 

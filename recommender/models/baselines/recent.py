@@ -7,7 +7,7 @@ from recommender.dataset.events import Shape
 from recommender.kernels.arrays import Array, Floats32, Indices, Offsets, Rows
 from recommender.models.base import Candidates, FitContext, Model
 from recommender.models.baselines.popular import days_before
-from recommender.models.ranking.profiles import newest_events
+from recommender.models.profiles import Pairings, newest_events
 from recommender.settings import ModelSettings
 
 _MOST_EVENTS = 5_000
@@ -70,6 +70,10 @@ class Recent(Model[ModelSettings]):
             found.append(np.zeros(n_candidates + 1))
             np.maximum.at(found[-1], places, amount.astype(float))
         return np.array([*(one[:-1] for one in found), self.taken_again[candidates.items]], np.float32)
+
+    def influence(self, pairings: Pairings) -> Floats32:
+        """An item is its own reason."""
+        return np.equal(pairings.sources, pairings.targets).astype(np.float32)
 
     def fold_in(self) -> None:
         """A score follows from the history alone."""

@@ -11,6 +11,7 @@ from recommender.kernels.simd import LANES
 from recommender.kernels.sorting import transposed
 from recommender.kernels.threads import in_parallel, serial_blas
 from recommender.models.base import FitContext, Model, Vectors
+from recommender.models.profiles import EVEN, Pairings, by_factors
 from recommender.models.terms import Terms
 from recommender.settings import MOST_PENALTY, ModelSettings
 
@@ -86,6 +87,9 @@ class ImplicitALS(Model[ImplicitALSSettings]):
     def terms(self) -> Terms:
         users, items = self.vectors("users"), self.vectors("items")
         return Terms(0.0, users.bias, items.bias, users.factors, items.factors)
+
+    def influence(self, pairings: Pairings) -> Floats32:
+        return by_factors(self.item_factors, pairings, EVEN)
 
     def vectors(self, side: str) -> Vectors:
         if side == "users":

@@ -94,17 +94,20 @@ class Comparison:
 
         return Neighbors(*map(np.concatenate, zip(*over_range(best_first, n_rows, n), strict=True)))
 
-    def matrix(self) -> Floats:
-        """Every similarity, negative ones too; NaN where there is none. It takes 8 bytes for each pair of rows."""
-        dense = np.full((len(self.own_sizes), len(self.sizes)), np.nan)
+    def matrix(self, rows: Indices | None = None) -> Floats:
+        """Every similarity of all rows or of some, ascending, negative ones too; NaN where there is none."""
+        asked = np.arange(len(self.own_sizes), dtype=np.int32) if rows is None else rows
+        dense = np.full((len(asked), len(self.sizes)), np.nan)
 
         def keep(batches: Iterator[Batch]) -> None:
             for targets, indptr, keys, lost in batches:
                 neighbors, weights = unpack(keys)
-                dense[np.repeat(targets, np.diff(indptr)), neighbors] = np.clip(weights + lost.astype(float), -1, 1)
+                dense[np.repeat(np.searchsorted(asked, targets), np.diff(indptr)), neighbors] = np.clip(
+                    weights + lost.astype(float), -1, 1
+                )
 
         precisely = replace(self, measure=self.measure._replace(precise=True))
-        precisely.each(np.arange(len(dense), dtype=np.int32), keep, floor=-np.inf)
+        precisely.each(asked, keep, floor=-np.inf)
         return dense
 
     def _batches(self, targets: Indices, floor: float) -> Iterator[Batch]:

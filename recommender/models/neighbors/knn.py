@@ -7,14 +7,17 @@ import numpy as np
 from pydantic import Field
 
 from recommender.dataset.events import Shape
+from recommender.dataset.ids import UNKNOWN
 from recommender.kernels import similarity as kinds
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Rows
+from recommender.kernels.lookups import find_links
 from recommender.kernels.similarity import Measure
 from recommender.kernels.sorting import row_sums
-from recommender.models.base import Neighbors
+from recommender.models.base import Neighbors, Working
 from recommender.models.levels import Levels, means, power_of_two_unit
 from recommender.models.neighbors.comparison import ALL, Comparison
 from recommender.models.neighbors.neighborhood import Neighborhood, Voting, arranged
+from recommender.models.profiles import Pairings
 from recommender.settings import ModelSettings
 
 Similarity = Literal[
@@ -31,6 +34,7 @@ _KINDS = {
     "jaccard": kinds.JACCARD,
 }
 _BASELINE_SHRINKAGE = 100.0
+_REASON_NEIGHBORS = 100
 
 
 class KNNSettings(ModelSettings):
@@ -58,6 +62,54 @@ class _KNN(Neighborhood[KNNSettings]):
         if side != self.rows_are or (side == "users" and self.trained is not self):
             return None  # a fold-in's users are its newcomers, whom this table would not hold
         return self.trained._comparison.strongest(n)
+
+    def similarities(self, item: int) -> Floats | None:
+        return self.trained._comparison.matrix(np.array([item], np.int32))[0] if self.rows_are == "items" else None
+
+    @property
+    def similarity_is_correlation(self) -> bool:
+        return self.settings.similarity in ("pearson_baseline", "pearson", "centered_cosine", "adjusted_cosine")
+
+    def working(self, user: int, item: int) -> Working | None:
+        if UNKNOWN in (user, item):
+            return None
+        row, column = self._rows_first(user, item)
+        voters, voting = self._voters, self.voting()
+        span = slice(voters.indptr[column], voters.indptr[column + 1])
+        similarities = np.nan_to_num(self._comparison.matrix(np.array([row], np.int32))[0][voters.indices[span]])
+        chosen = np.argsort(-similarities.astype(np.float32), kind="stable")[: voting.k]
+        chosen = chosen[similarities[chosen] > 0]
+        rated = self.history.by_user if self.rows_are == "items" else self.train.by_item
+        pair = np.array([user], np.int32), np.array([item], np.int32)
+        center, unit = (float(self.estimate(*pair, np.array([vote]))[0]) for vote in (0.0, 1.0))
+        shares = similarities[chosen] / (similarities[chosen].sum() + voting.damping)
+        weights = shares * voters.values[span][chosen] * (unit - center)
+        return Working(
+            center,
+            self.rows_are,
+            voters.indices[span][chosen],
+            rated.values[span][chosen],
+            similarities[chosen],
+            weights,
+        )
+
+    def influence(self, pairings: Pairings) -> Floats32 | None:
+        """Each item's vote, if it is among the listed one's nearest."""
+        if self.rows_are == "users":
+            return None
+        (indptr, linked, similarity), rated = self.trained._nearest, self.history.by_user
+        places = find_links(indptr, linked, pairings.targets, pairings.sources)
+        votes = np.append(self._voters.values, 0)[
+            find_links(rated.indptr, rated.indices, pairings.users, pairings.sources)
+        ]
+        return np.where(places < 0, 0, similarity[places] * votes).astype(np.float32)
+
+    @cached_property
+    def _nearest(self) -> Rows:
+        neighbors, similarity, _ = self._comparison.strongest(_REASON_NEIGHBORS)
+        order = np.argsort(neighbors, axis=1)
+        linked, values = np.take_along_axis(neighbors, order, axis=1), np.take_along_axis(similarity, order, axis=1)
+        return Rows(np.arange(len(neighbors) + 1) * neighbors.shape[1], linked.ravel(), values.ravel())
 
     def comparison(self) -> Comparison:
         settings, trained = self.settings, self.trained
@@ -148,6 +200,7 @@ class ItemKNN(_KNN):
 
     name = "item_knn"
     rows_are = "items"
+    compares_items = True
 
 
 class UserKNN(_KNN):

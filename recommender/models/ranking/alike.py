@@ -1,20 +1,17 @@
 """Attributes as a signal: how like an item is to those in a user's history."""
 
 import numpy as np
-from scipy import sparse
 
 from recommender.dataset.events import Shape
 from recommender.kernels.arrays import Floats32, Indices, Offsets, Rows
+from recommender.kernels.lookups import sparse_products
 from recommender.kernels.simd import LANES
 from recommender.kernels.spreading import match_through_features
 from recommender.models.base import Candidates, FitContext, Model
 from recommender.models.features import item_vectors
-from recommender.models.ranking.links import reached
-from recommender.models.ranking.profiles import DISLIKED, N_PROFILES, profiles_of
+from recommender.models.profiles import BALANCED, DISLIKED, N_PROFILES, Pairings, profiles_of
+from recommender.models.ranking.links import as_rows, most_taken_holders, reached
 from recommender.settings import ModelSettings
-
-_MOST_HOLDERS = 100
-_BLEND = np.array([0.1, 0.5, 0.3, 0.1, -0.5], np.float32)  # of the profiles
 
 
 class Alike(Model[ModelSettings]):
@@ -39,16 +36,12 @@ class Alike(Model[ModelSettings]):
         return 1_000 * shape.n_items
 
     def fit(self, context: FitContext) -> None:
-        vectors, counts = item_vectors(self.train), self.train.item_counts
-        self.indptr, self.features, self.amounts = _as_rows(vectors)
-        most_taken = np.argsort(-counts, kind="stable").astype(np.int32)
-        indptr, places, amounts = _as_rows(vectors[most_taken].T.tocsr().sorted_indices())
-        kept = np.arange(len(places)) - np.repeat(indptr[:-1], np.diff(indptr)) < _MOST_HOLDERS
-        self.holder_indptr, self.holders = np.append(0, kept.cumsum())[indptr], most_taken[places[kept]]
-        self.holder_amounts = amounts[kept]
+        vectors = item_vectors(self.train)
+        self.indptr, self.features, self.amounts = as_rows(vectors)
+        self.holder_indptr, self.holders, self.holder_amounts = most_taken_holders(vectors, self.train.item_counts)
 
     def shortlist(self, users: Indices) -> Rows:
-        tastes = reached(profiles_of(self.history_events, users).blended(_BLEND), self._vectors, self._n_features)
+        tastes = reached(profiles_of(self.history_events, users).blended(BALANCED), self._vectors, self._n_features)
         return reached(tastes, Rows(self.holder_indptr, self.holders, self.holder_amounts), self.train.n_items)
 
     def signals(self, candidates: Candidates) -> Floats32:
@@ -56,7 +49,11 @@ class Alike(Model[ModelSettings]):
         profiles = profiles_of(self.history_events, candidates.users)
         match_through_features(profiles, self._vectors, self._n_features, candidates[1:], sums)
         lanes = sums.T[:N_PROFILES]
-        return np.vstack([(lanes * _BLEND[:, None]).sum(axis=0), lanes])
+        return np.vstack([(lanes * BALANCED[:, None]).sum(axis=0), lanes])
+
+    def influence(self, pairings: Pairings) -> Floats32:
+        alike = sparse_products(self._vectors, self._n_features, pairings.sources, pairings.targets)
+        return pairings.weighted(BALANCED) * alike * alike
 
     def fold_in(self) -> None:
         """A score follows from the history alone."""
@@ -68,7 +65,3 @@ class Alike(Model[ModelSettings]):
     @property
     def _n_features(self) -> int:
         return len(self.holder_indptr) - 1
-
-
-def _as_rows(matrix: sparse.csr_array) -> Rows:
-    return Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(np.float32))

@@ -5,7 +5,7 @@ import numpy as np
 from recommender.dataset.events import Events
 from recommender.dataset.tidy_rows import NO_TIME
 from recommender.kernels.arrays import Floats32, Indices
-from recommender.models.baselines.popular import days_before, decayed_counts, present_moment
+from recommender.models.baselines.popular import days_before, decayed_counts, first_seen, present_moment
 
 _HALF_LIVES = [1.0, 7.0, 45.0]
 _IMAGINARY_EVENTS = 5
@@ -30,13 +30,12 @@ def item_signals(events: Events, uses_clock: bool) -> Floats32:
     if uses_clock and events.times is not None:
         lately = decayed_counts(events, _HALF_LIVES, liked_only=False)
         shares = (lately + 0.1) / (lately + 0.1).sum(axis=1, keepdims=True)
-        first = np.full(events.n_items, now := present_moment(events))
-        np.minimum.at(first, events.item_index, np.where(events.times == NO_TIME, now, events.times))
+        now = present_moment(events)
         signals += [
             *shares,
             *(shares[:-1] / shares[1:]),
             shares[-1] / (signals[0] + 1 / len(events)),
-            days_before(now, first),
+            days_before(now, first_seen(events, now)),
         ]
     return np.array(signals, np.float32)
 

@@ -1,6 +1,7 @@
 """EASE as a signal: quick, among the most taken items, and weighted toward the newest of a history."""
 
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy import sparse
@@ -12,8 +13,8 @@ from recommender.kernels.linear import invert_in_place, shared_counts
 from recommender.kernels.simd import LANES
 from recommender.kernels.spreading import gather_for_candidates
 from recommender.models.base import Candidates, FitContext, Model
-from recommender.models.ranking.ease import as_lists
-from recommender.models.ranking.profiles import DISLIKED, N_PROFILES, Profiles, profiles_of
+from recommender.models.profiles import DISLIKED, N_PROFILES, Pairings, Profiles, profiles_of
+from recommender.models.ranking.ease import as_lists, places_in
 from recommender.settings import ModelSettings
 
 _MOST_ITEMS = 4_000
@@ -60,6 +61,11 @@ class CoreEase(Model[ModelSettings]):
         lanes = sums.T[:N_PROFILES]
         return np.vstack([(lanes * _BLEND[:, None]).sum(axis=0), lanes])
 
+    def influence(self, pairings: Pairings) -> Floats32:
+        sources, targets = self._place_of[pairings.sources], self._place_of[pairings.targets]
+        links = self.links[sources, targets] * ((sources != UNKNOWN) & (targets != UNKNOWN))
+        return cast(Floats32, pairings.weighted(_BLEND) * links)
+
     def fold_in(self) -> None:
         """A score follows from the history alone."""
 
@@ -69,6 +75,4 @@ class CoreEase(Model[ModelSettings]):
 
     @cached_property
     def _place_of(self) -> Indices:
-        place_of = np.full(self.train.n_items, UNKNOWN, np.int32)
-        place_of[self.core] = np.arange(len(self.core))
-        return place_of
+        return places_in(self.core, self.train.n_items)

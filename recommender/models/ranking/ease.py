@@ -7,11 +7,13 @@ from pydantic import Field
 from scipy import sparse
 
 from recommender.dataset.events import Events, Shape
+from recommender.dataset.ids import UNKNOWN
 from recommender.kernels.arrays import Floats32, Indices, Offsets, Span, as_span
 from recommender.kernels.linear import PANEL, invert_in_place, quadratic_forms, shared_counts, summed_rows
 from recommender.kernels.spreading import sum_for_candidates
 from recommender.kernels.threads import in_parallel
 from recommender.models.base import Candidates, FitContext, Model
+from recommender.models.profiles import Pairings
 from recommender.settings import MOST_PENALTY, ModelSettings
 
 _SIZE_RANGE = (2_000, 12_000)
@@ -92,10 +94,24 @@ class Ease(Model[EaseSettings]):
         if not len(self.core):
             return super().score_candidates(candidates)
         indptr, rated = self._core_history
-        places = np.searchsorted(self.core, candidates.items).clip(max=len(self.core) - 1).astype(np.int32)
+        places = np.maximum(self._place_of[candidates.items], 0)
         sums = np.zeros(len(places), np.float32)
         sum_for_candidates(indptr, rated, candidates.users, self.inverse, (candidates.indptr, places), sums)
         return np.where(self.core[places] == candidates.items, sums * self.item_scale[places], np.float32(0))
+
+    def influence(self, pairings: Pairings) -> Floats32:
+        """B itself."""
+        if len(self.core):
+            sources, targets = self._place_of[pairings.sources], self._place_of[pairings.targets]
+            links = (
+                self.inverse[targets, sources] * self.item_scale[targets] * (np.minimum(sources, targets) != UNKNOWN)
+            )
+        else:
+            raters = self.train.by_item.pattern(self.train.n_users)
+            (rows, row_of), (columns, column_of) = (np.unique(one, return_inverse=True) for one in pairings[1:3])
+            block = raters[rows] @ (raters[columns] @ self.inverse).T
+            links = block[row_of, column_of] * self.item_scale[pairings.targets]
+        return np.where(pairings.sources == pairings.targets, np.float32(0), links)
 
     def fold_in(self) -> None:
         """A score follows from the history alone."""
@@ -141,8 +157,18 @@ class Ease(Model[EaseSettings]):
         return mix
 
     @cached_property
+    def _place_of(self) -> Indices:
+        return places_in(self.core, self.train.n_items)
+
+    @cached_property
     def _core_history(self) -> tuple[Offsets, Indices]:
         return as_lists(self.history.by_user.pattern(self.train.n_items)[:, self.core])
+
+
+def places_in(core: Indices, n_items: int) -> Indices:
+    place_of = np.full(n_items, UNKNOWN, np.int32)
+    place_of[core] = np.arange(len(core))
+    return place_of
 
 
 def as_lists(matrix: sparse.csr_array) -> tuple[Offsets, Indices]:

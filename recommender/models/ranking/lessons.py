@@ -88,7 +88,7 @@ def _sampled(offered: Candidates, targets: Floats32, features: Callable[[Candida
     n_taken = np.diff(np.append(0, (targets > 0).cumsum())[offered.indptr])
     teaches = np.repeat(n_taken > 0, sizes)
     targets = (targets / np.sqrt(np.repeat(np.maximum(n_taken, 1), sizes), dtype=np.float32))[teaches]
-    offered = Candidates(offered.users[n_taken > 0], np.append(0, sizes[n_taken > 0].cumsum()), offered.items[teaches])
+    offered = offered.of(n_taken > 0)
     share, luck = min(1, _MOST_ROWS / len(targets)), np.random.default_rng(seed).random(len(targets), np.float32)
     kept = (targets > 0) | (luck < share)
 

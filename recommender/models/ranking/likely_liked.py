@@ -9,6 +9,7 @@ from recommender.kernels.arrays import Floats32, Indices, Span
 from recommender.kernels.liking import weigh_by_liking
 from recommender.kernels.threads import in_parallel
 from recommender.models.base import Candidates, FitContext, Model
+from recommender.models.profiles import Pairings
 from recommender.settings import ModelSettings
 
 _POPULARITY_SHARE = 0.001
@@ -62,6 +63,9 @@ class LikelyLiked(Model[ModelSettings]):
         taken = self.parts["ease"].score_candidates(candidates)
         weigh_by_liking(taken[None], scores[None], least[items], self.edge, np.ones(1, np.float32), spread)
         return scores
+
+    def influence(self, pairings: Pairings) -> Floats32 | None:
+        return self.parts["ease"].influence(pairings)
 
     def fold_in(self) -> None:
         """The parts have taken in the newcomers."""

@@ -10,22 +10,22 @@ from pydantic import Field
 from recommender.dataset.events import Shape
 from recommender.kernels.arrays import Floats32, Indices
 from recommender.kernels.forest import standings
-from recommender.kernels.sorting import row_sums
 from recommender.kernels.threads import in_parallel
-from recommender.models.base import Candidates, FitContext, Model, Validation
+from recommender.models.base import SHORTLIST, Candidates, FitContext, Model, Validation
 from recommender.models.baselines.popular import present_moment
+from recommender.models.profiles import Pairings
+from recommender.models.ranking.aversion import aversion
 from recommender.models.ranking.circumstances import item_signals, user_signals
+from recommender.models.ranking.follows import Follows
 from recommender.models.ranking.lessons import Lessons, lessons_from
-from recommender.models.ranking.profiles import DISLIKED, profiles_of
 from recommender.models.ranking.trees import Forest, as_forest, grown_booster
 from recommender.settings import ModelSettings
 
-# How many candidates each part offers. One that is not here offers the last number, and one with 0 only scores.
-_DEPTHS = {"likely_liked": 60, "ease": 60, "follows": 60, "sequence": 60, "core_ease": 40, "implicit_als": 20, "recent": 60, "alike": 20, "bayes": 0}
-_CLOCK_DEPTH, _OTHER_DEPTH = 40, 20
+# How many candidates each part offers. One with 0 only scores.
+_DEPTHS = {"follows": 60, "sequence": 60, "recent": 60, "core_ease": 40, "trending": 40, "bayes": 0}
+_OTHER_DEPTH, _LEADERS_DEPTH = 20, 100
 _FEWEST_USERS = 100  # who took one of their candidates: with fewer, trees would learn noise
 _N_FORESTS = 2
-_AVERSION = 4.0  # in log odds
 _EARLIER_SHARE = 0.4  # of the evaluated trees, in a refit
 
 
@@ -37,35 +37,36 @@ class NextSettings(ModelSettings):
 class Next(Model[NextSettings]):
     """The best items of several models, ordered by boosted trees on what each model says of them.
 
-    Its parts are `follows`, `ease` on the most taken items, `implicit_als` and `popular` and, as the data allows,
-    `sequence`, `trending`, `recent`, `bayes` and the items' attributes. The trees learn on validation, from parts that
-    have not seen it, to pick out what each user went on to like. The clock is a signal only where validation is one
-    cut-off. With too little to learn from, it follows the part that did best there. It predicts no rating.
-    Memory: its parts'.
+    Its parts are `follows`, `sequence`, `implicit_als`, `ease` on the most taken items and `popular` and, as the data
+    allows, `trending`, `recent`, `bayes` and the items' attributes. The trees learn on validation, from parts that
+    have not seen it, to pick out what each user went on to like. They start from the order of the part that did best
+    there, which is all that it follows where there is too little to learn from. The clock is a signal only where
+    validation is one cut-off. With no order and a catalogue that `ease` can rank, trees add nothing: it then follows
+    `likely_liked` or, without ratings, its best part. It predicts no rating. Memory: its parts'.
     """
 
     name = "next"
     Settings = NextSettings
 
     uses_clock: bool
+    leader: str  # the part that did best alone
+    steepness: float  # how the log odds fall with the log of the leader's rank
     tested: Indices
     thresholds: Floats32
     leaves: Floats32
-    leader: str  # the part that did best alone: the trees start from its order
-    steepness: float  # how the log odds fall with the log of its rank
 
     @classmethod
     def part_names(cls, settings: NextSettings, shape: Shape) -> tuple[str, ...]:
+        plain = _is_plain(settings, shape)
         suited = {
-            "likely_liked": not shape.has_order and shape.has_ratings,
-            "ease": not shape.has_order and not shape.has_ratings,
+            "likely_liked" if shape.has_ratings else "ease": plain,
             "follows": True,
             "sequence": shape.has_order,
-            "core_ease": shape.has_order,
-            "implicit_als": False,
+            "core_ease": not plain,
+            "implicit_als": not plain,
             "recent": shape.repeats,
             "alike": shape.has_attributes,
-            "bayes": shape.has_ratings,
+            "bayes": shape.has_ratings and not plain,
             "trending": shape.has_times,
             "popular": True,
         }
@@ -73,45 +74,43 @@ class Next(Model[NextSettings]):
 
     @classmethod
     def memory(cls, settings: NextSettings, shape: Shape) -> int:
-        return min(500_000_000, 50_000 * shape.n_users) + 100 * shape.n_events
+        return 0 if _is_plain(settings, shape) else min(500_000_000, 50_000 * shape.n_users) + 100 * shape.n_events
 
     def fit(self, context: FitContext) -> None:
-        validation, previous = context.validation(), cast(Self | None, context.previous)
-        self.uses_clock = previous.uses_clock if previous else bool(validation and validation.holdout.method == "time")
-        self.leader = previous.leader if previous else next(iter(self.parts))
-        self.steepness = previous.steepness if previous else 1.0
-        forest = previous._forest if previous else Forest.empty()
-        if validation and (lessons := self._lessons(validation, context.seed)):
-            if previous is None:
-                self.leader = list(self._used)[lessons.best_signal(len(self._used))]
-                self.steepness = lessons.best_steepness(self._leaders_log_rank(lessons.signals.T))
-            if len(forest.leaves) or (previous is None and lessons.n_users >= _FEWEST_USERS):
-                grown = self._grown(lessons, context.seed)
-                forest = Forest.mean([forest, grown], [_EARLIER_SHARE, 1 - _EARLIER_SHARE]) if previous else grown
+        if context.previous is None:
+            forest = self._first_forest(context)
+        else:
+            previous = cast(Self, context.previous)
+            self.uses_clock, self.leader, self.steepness = previous.uses_clock, previous.leader, previous.steepness
+            forest = previous._forest
+            # The newest events say most about what comes next, and the earlier trees steady what they teach.
+            if len(forest.leaves) and (lessons := self._lessons(context.validation(), context.seed)):
+                forest = Forest.mean([forest, self._grown(lessons, context.seed)], [_EARLIER_SHARE, 1 - _EARLIER_SHARE])
         self.tested, self.thresholds, self.leaves = forest
 
     def nominators(self) -> Sequence[tuple[Model[Any], int]]:
-        depths = _DEPTHS | {"trending": _CLOCK_DEPTH}
-        return [(part, depth) for name, part in self._used.items() if (depth := depths.get(name, _OTHER_DEPTH))]
+        if self._only_follows_its_leader:  # the popular items are for a user who dislikes all of the leader's
+            return [(self.parts[self.leader], _LEADERS_DEPTH), (self.parts["popular"], _OTHER_DEPTH)]
+        return [(part, depth) for name, part in self._used.items() if (depth := _DEPTHS.get(name, _OTHER_DEPTH))]
 
     def score_candidates(self, candidates: Candidates) -> Floats32:
-        signals = self._signals(candidates)
-        features = self.features(candidates, signals)
-        start = -self.steepness * self._leaders_log_rank(features)
-        return start + self._forest.scores(features) - self._aversion(candidates, signals)
+        if self._only_follows_its_leader:
+            ranks, _ = _standings(candidates, self.parts[self.leader].signals(candidates)[:1])
+            scores = -self.steepness * np.log(ranks[0] + 2)
+        else:
+            features = self.features(candidates)
+            scores = self._forest.scores(features) - self.steepness * self._leaders_log_rank(features)
+        return cast(Floats32, scores - aversion(self.parts.values(), self.history_events, candidates))
 
-    def features(self, candidates: Candidates, signals: list[Floats32] | None = None) -> Floats32:
-        """A row for each thing that the trees may ask. Each part's own score comes first."""
-        signals = signals or self._signals(candidates)
-        ranks, gaps = np.empty((2, len(signals), len(candidates.items)), np.float32)
-        for number, own in enumerate(signals):
-            standings(candidates.indptr, np.ascontiguousarray(own[0]), ranks[number], gaps[number])
+    def features(self, candidates: Candidates) -> Floats32:
+        """A row for each thing that the trees may ask. The parts' own scores come first, and then their ranks."""
+        signals = [part.signals(candidates) for part in self._used.values()]
+        scores = np.array([own[0] for own in signals])
         of_users = user_signals(self.history_events, candidates.users, self.trained._now)
         return np.vstack(
             [
-                *(own[0] for own in signals),
-                ranks,
-                gaps,
+                scores,
+                *_standings(candidates, scores),
                 *(own[1:] for own in signals),
                 self.trained._item_signals[:, candidates.items],
                 np.repeat(of_users, np.diff(candidates.indptr), axis=1),
@@ -119,32 +118,38 @@ class Next(Model[NextSettings]):
             dtype=np.float32,
         )
 
+    def influence(self, pairings: Pairings) -> Floats32:
+        """Each part's vote, as a share, for the items that go with the listed one more often than chance has it."""
+        votes = np.zeros(len(pairings.targets), np.float32)
+        for part in [self.parts[self.leader]] if self._only_follows_its_leader else self._used.values():
+            if not part.predicts and (found := part.influence(pairings)) is not None:
+                votes += pairings.shares(found)
+        is_itself = pairings.sources == pairings.targets
+        go_together = cast(Follows, self.parts["follows"]).go_together(pairings.sources, pairings.targets)
+        return np.where(is_itself, np.float32(len(self.parts)), votes * go_together)
+
     def fold_in(self) -> None:
         """The parts have taken in the newcomers."""
 
-    def _signals(self, candidates: Candidates) -> list[Floats32]:
-        return [part.signals(candidates) for part in self._used.values()]
+    def _first_forest(self, context: FitContext) -> Forest:
+        shape = self.train_events.shape
+        is_plain = _is_plain(self.settings, shape)
+        validation = None if is_plain and shape.has_ratings else context.validation()
+        self.uses_clock = validation is not None and validation.holdout.method == "time"
+        self.leader, self.steepness = next(iter(self.parts)), 1.0
+        if not (lessons := self._lessons(validation, context.seed)):
+            return Forest.empty()
+        self.leader = list(self._used)[lessons.best_signal(len(self._used))]
+        if is_plain or lessons.n_users < _FEWEST_USERS:
+            return Forest.empty()
+        self.steepness = lessons.best_steepness(self._leaders_log_rank(lessons.signals.T))
+        return self._grown(lessons, context.seed)
 
-    def _leaders_log_rank(self, features: Floats32) -> Floats32:
-        return cast(Floats32, np.log(features[len(self._used) + list(self._used).index(self.leader)] + 2))
-
-    def _aversion(self, candidates: Candidates, signals: list[Floats32]) -> Floats32:
-        """Few users mostly dislike what they take, so the trees cannot learn what to keep from one who does."""
-        sizes, likeness = np.diff(candidates.indptr), np.zeros(len(candidates.items), np.float32)
-        if self.history_events.values is None or not len(likeness):
-            return likeness
-        for part, own in zip(self._used.values(), signals, strict=True):
-            if part.aversion_signal is not None:
-                alike = np.maximum(own[part.aversion_signal], 0)
-                most = np.maximum.reduceat(alike, candidates.indptr[:-1][sizes > 0])
-                likeness += alike / np.repeat(np.maximum(most, 1e-9), sizes[sizes > 0])
-        profiles = profiles_of(self.history_events, candidates.users)
-        disliked = row_sums(profiles.indptr, np.ascontiguousarray(profiles.weights[:, DISLIKED]))
-        return _AVERSION * np.repeat(np.square(disliked), sizes).astype(np.float32) * likeness
-
-    def _lessons(self, validation: Validation, seed: int) -> Lessons | None:
+    def _lessons(self, validation: Validation | None, seed: int) -> Lessons | None:
+        if validation is None:
+            return None
         parts = {name: validation.fit(name) for name in self.parts}
-        earlier = type(self)(self.settings, next(iter(parts.values())).train_events, parts, self.name)
+        earlier = type(self)(self.settings, parts["popular"].train_events, parts, self.name)
         earlier.uses_clock = self.uses_clock
         return lessons_from(validation, earlier, earlier.features, seed)
 
@@ -155,6 +160,14 @@ class Next(Model[NextSettings]):
             return as_forest(grown_booster(lessons.examples(number, _N_FORESTS), self.settings.trees, seed + number))
 
         return Forest.mean(in_parallel(grow, range(_N_FORESTS)), [1 / _N_FORESTS] * _N_FORESTS)
+
+    def _leaders_log_rank(self, features: Floats32) -> Floats32:
+        return cast(Floats32, np.log(features[len(self._used) + list(self._used).index(self.leader)] + 2))
+
+    @property
+    def _only_follows_its_leader(self) -> bool:
+        """Not while it is learning, when it has no trees yet and needs every part's candidates."""
+        return hasattr(self, "leaves") and not len(self.leaves)
 
     @property
     def _used(self) -> dict[str, Model[Any]]:
@@ -172,3 +185,15 @@ class Next(Model[NextSettings]):
     @cached_property
     def _now(self) -> int | None:
         return present_moment(self.train_events) if self.uses_clock else None
+
+
+def _is_plain(settings: NextSettings, shape: Shape) -> bool:
+    return not (shape.has_order or shape.repeats or settings.signals) and shape.n_items <= SHORTLIST
+
+
+def _standings(candidates: Candidates, scores: Floats32) -> tuple[Floats32, Floats32]:
+    """For each row of scores: the ranks among each user's candidates, and the gaps to their best."""
+    ranks, gaps = np.empty((2, *scores.shape), np.float32)
+    for row, own in enumerate(scores):
+        standings(candidates.indptr, np.ascontiguousarray(own), ranks[row], gaps[row])
+    return ranks, gaps

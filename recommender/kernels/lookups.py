@@ -1,0 +1,53 @@
+"""Values for many pairs of rows or cells, where the pairs come in runs that share their target."""
+
+import numpy as np
+
+from recommender.kernels.arrays import Floats32, Indices, Offsets, Rows
+from recommender.kernels.compiler import kernel
+
+
+@kernel
+def find_links(indptr: Offsets, linked: Indices, sources: Indices, targets: Indices) -> Offsets:
+    """Where each target is in its source's row, which is ascending, or −1."""
+    places = np.empty(len(sources), np.int64)
+    for pair in range(len(sources)):
+        low, stop = indptr[sources[pair]], indptr[sources[pair] + 1]
+        length = stop - low
+        while length > 1:
+            half = length >> 1
+            low += half * (linked[np.uint64(low + half)] <= targets[pair])
+            length -= half
+        places[pair] = low if low < stop and linked[low] == targets[pair] else -1
+    return places
+
+
+@kernel
+def sparse_products(vectors: Rows, n_features: int, sources: Indices, targets: Indices) -> Floats32:
+    """The inner product of each pair of rows."""
+    indptr, features, amounts = vectors
+    out, spread, held = np.zeros(len(sources), np.float32), np.zeros(n_features, np.float32), -1
+    for pair in range(len(sources)):
+        if targets[pair] != held:
+            if held >= 0:
+                for cell in range(indptr[held], indptr[held + 1]):
+                    spread[features[cell]] = 0
+            held = targets[pair]
+            for cell in range(indptr[held], indptr[held + 1]):
+                spread[features[cell]] = amounts[cell]
+        for cell in range(indptr[sources[pair]], indptr[sources[pair] + 1]):
+            out[pair] += amounts[cell] * spread[np.uint32(features[cell])]
+    return out
+
+
+@kernel
+def cosines(factors: Floats32, sources: Indices, targets: Indices) -> Floats32:
+    out = np.empty(len(sources), np.float32)
+    for pair in range(len(sources)):
+        one, other = factors[sources[pair]], factors[targets[pair]]
+        product = own = others = np.float32(0)
+        for k in range(len(one)):
+            product += one[k] * other[k]
+            own += one[k] * one[k]
+            others += other[k] * other[k]
+        out[pair] = product / max(np.sqrt(own) * np.sqrt(others), np.float32(1e-30))
+    return out

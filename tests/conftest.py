@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from recommender import generation
+from recommender.dataset.events import Events
 from recommender.dataset.ratings import Ratings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -27,6 +28,13 @@ def planted():
     """6,000 ratings with planted tastes, by 200 users of 80 items that have titles and genres."""
     made = generation.planted(200, 80, 6_000, seed=1)
     return Ratings.from_rows(made.rows, item_attributes=made.item_attributes)
+
+
+@pytest.fixture(scope="session")
+def shop():
+    """20,000 views, carts and purchases, with repeats, by 700 users of 200 items."""
+    made = generation.events(700, 200, 20_000, seed=1)
+    return Events.from_rows(made.rows, item_attributes=made.item_attributes)
 
 
 @pytest.fixture

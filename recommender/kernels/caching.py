@@ -50,11 +50,20 @@ class _Places(caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (*caching.CacheImpl._locator_classes, _LastResort)
 
 
+class _Index(caching.IndexDataCacheFile):  # type: ignore[misc]
+    def _load_index(self) -> Any:
+        """It names the classes of the arguments, which another version may have moved; then it is stale."""
+        try:
+            return super()._load_index()
+        except (ImportError, AttributeError):
+            return {}
+
+
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Places
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
-        self._cache_file = caching.IndexDataCacheFile(
+        self._cache_file = _Index(
             self.cache_path, self._impl.filename_base, _stamp(function.__module__)
         )

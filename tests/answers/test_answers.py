@@ -86,11 +86,8 @@ def test_recommend_shows_the_published_list_and_a_liked_item_beside_each(run, fa
     rows = shell(factored, "recommend", "42", "-n", "5", "--csv").rows
     assert rows.item_id.tolist() == run.sql("from recommendations where user_id = '42'").item_id.tolist()
     assert rows.because_id.tolist() == run.recommend(42, 5).because_id.tolist()
-    liked = run.table("ratings").rating.median()
-    for row in rows.itertuples():
-        weights = run.explain("42", row.item_id, n=100).dropna(subset="weight")
-        strongest = weights[weights.rating >= liked].nlargest(1, "weight").item_id.tolist()
-        assert strongest == ([] if pd.isna(row.because_id) else [row.because_id])
+    own = ratings_of(run, "42")
+    assert set(rows.because_id.dropna()) <= set(own.item_id[own.rating >= run.table("ratings").rating.median()])
     assert rows.because_id.notna().sum() >= 3
     assert "because you liked" in shell(factored, "recommend", "42").out
 
@@ -195,3 +192,17 @@ def test_a_list_of_users_is_not_taken_for_one_unknown_user(run):
     assert not lists.cold.any()
     with pytest.raises(RecommenderError, match="DataFrame of pairs"):
         run.predict(["12", "9"], ["1", "2"])
+
+
+@pytest.mark.parametrize("model", ["item_knn", "user_knn"])
+def test_explain_shows_the_neighbours_whose_weights_add_up_to_a_knns_prediction(publish, tmp_path, shell, model):
+    root = publish(tmp_path, models=[model], **{model: {"centering": "mean", "damping": 0, "neighbors": 3}})
+    with recommender.open(root) as run:
+        rows, ratings = run.explain("42", "3"), run.table("ratings")
+    side = model.removesuffix("_knn")
+    voters, means = rows[rows.term == f"similar {side}"], ratings.groupby(f"{side}_id").rating.mean()
+    by_hand = voters.similarity * (voters.rating - voters.item_id.map(means)) / voters.similarity.sum()
+    assert len(voters) == 3
+    assert voters.weight.tolist() == pytest.approx(by_hand.tolist(), abs=1e-5)
+    assert rows.weight.sum() == pytest.approx(rows.value.sum(), abs=1e-5)
+    assert "plus their 3 weights" in shell(root, "explain", "42", "3").out

@@ -25,7 +25,8 @@ def warehouse(format_1):
 
 
 def assert_same(frame, rows):
-    """Columns may have been added since."""
+    """Columns may have been added since. Reasons now come from the ranker, where SQL used to guess them."""
+    rows = [{name: value for name, value in row.items() if not name.startswith("because")} for row in rows]
     found = json.loads(frame[list(rows[0])].to_json(orient="records", double_precision=15))
     pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(rows), rtol=1e-4, atol=1e-5)
 

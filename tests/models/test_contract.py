@@ -7,14 +7,19 @@ import pytest
 import recommender
 from recommender import generation
 from recommender.api.estimator import estimator_class
+from recommender.dataset.events import Events, Shape
 from recommender.dataset.ratings import Ratings
 from recommender.models.base import Predictor
 from recommender.models.registry import MODELS, model_class
 
 PREDICTORS = [name for name in MODELS if issubclass(model_class(name), Predictor)]
-every_model = pytest.mark.parametrize("name", MODELS)
+RANKERS = [name for name in MODELS if name not in PREDICTORS]
+ON_RATINGS = [name for name in MODELS if not model_class(name).lacks(Shape(9, 9, 9, True, True, True, True))]
+ON_EVENTS = [name for name in MODELS if not model_class(name).lacks(Shape(9, 9, 9, False, True, True, True, True))]
+every_model = pytest.mark.parametrize("name", ON_RATINGS)
 every_predictor = pytest.mark.parametrize("name", PREDICTORS)
 
+QUICK = {"bayes": {"epochs": 12}, "sequence": {"epochs": 0.3}, "next": {"trees": 10}, "implicit_als": {"epochs": 2}}
 AWKWARD = {
     "one rating": [("u", "a", 3)],
     "one user": [("u", "a", 1), ("u", "b", 4), ("u", "c", 5)],
@@ -36,6 +41,12 @@ def rebuilt(ratings, frame):
 
 
 @pytest.fixture(scope="module")
+def large():
+    """Enough that every kernel's work is shared out: the coarsest shares are of 200,000 rows."""
+    return {"ratings": generation.planted(3_000, 700, 420_000, seed=2), "events": generation.events(3_000, 700, 220_000, seed=2)}
+
+
+@pytest.fixture(scope="module")
 def halves(planted):
     return recommender.split(planted, "random")
 
@@ -46,7 +57,7 @@ def fitted(halves):
     return lambda name: models.get(name) or models.setdefault(name, fit(name, halves[0]))
 
 
-@every_model
+@pytest.mark.parametrize("name", MODELS)
 def test_the_registry_and_the_class_agree(name):
     kind = model_class(name)
     assert kind.name == name
@@ -122,15 +133,40 @@ def test_shuffled_rows_change_nothing(name, fitted, halves):
     pd.testing.assert_frame_equal(fit(name, shuffled).recommend(), fitted(name).recommend(), check_exact=True)
 
 
-@every_model
-def test_one_thread_and_two_agree_exactly(name, monkeypatch):
-    made = generation.planted(700, 300, 50_000, seed=2)  # enough for the work to be shared out
-    ratings = Ratings.from_rows(made.rows, item_attributes=made.item_attributes)
-    lists = []
+@pytest.mark.parametrize(
+    ("name", "kind"), [*((name, "ratings") for name in ON_RATINGS), *((name, "events") for name in ON_EVENTS)]
+)
+def test_one_thread_and_two_agree_exactly(name, kind, large, monkeypatch):
+    answers = []
     for threads in "12":
         monkeypatch.setenv("RECOMMENDER_THREADS", threads)
-        lists.append(fit(name, ratings).recommend())
-    pd.testing.assert_frame_equal(*lists, check_exact=True)
+        data = Events.from_rows(large[kind].rows, item_attributes=large[kind].item_attributes)
+        model = estimator_class(name)(**{part: dict(QUICK[part]) for part in QUICK if part != name}, **QUICK.get(name, {})).fit(data)
+        answers.append(model.recommend(data.users.text[::3]))
+    pd.testing.assert_frame_equal(*answers, check_exact=True)
+
+
+@pytest.mark.parametrize("name", [name for name in RANKERS if name != "popular"])
+def test_every_ranker_beats_popular_on_planted_ratings_and_events(name, shop):
+    made = generation.planted(600, 200, 20_000, seed=3)
+    suited = [Ratings.from_rows(made.rows)] * (name in ON_RATINGS) + [shop] * (name in ON_EVENTS)
+    assert suited
+    for data in suited:
+        train, test = recommender.split(data)
+        assert fit(name, train).ndcg(test) > 1.05 * fit("popular", train).ndcg(test)
+
+
+@pytest.mark.parametrize("name", ON_EVENTS)
+def test_on_events_lists_are_full_obey_the_rule_on_repeats_and_survive_saving(name, shop, tmp_path):
+    some = shop.select(shop.user_index < 100)
+    for repeats in [True, False][: 1 + (name in ON_RATINGS)]:
+        model = estimator_class(name)().fit(some, repeats=repeats)
+        lists = model.recommend()
+        assert len(lists) == 1_000
+        assert lists.merge(some.to_frame(), on=["user_id", "item_id"]).empty != repeats
+    model.save(tmp_path)
+    pd.testing.assert_frame_equal(recommender.load(tmp_path).recommend(), lists, check_exact=True)
+    assert len(model.fold_in(shop.select(shop.user_index == 100)).recommend()) == 10
 
 
 @every_model

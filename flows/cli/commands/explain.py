@@ -44,9 +44,8 @@ def explain(
         print_rows(["term", "value"], [*terms, ("sum", sum(value for _, value in terms))])
         rated = answer.rows.filter("item_id is not null")
         if center := answer.rows.filter("term = 'center'").select("weight").fetchall():
-            say(
-                f"\nThe same sum, as the neighbours make it: {center[0][0]:.4f}, plus their {counted(len(rated), 'weight')}.\n"
-            )
+            weights = counted(len(rated), "weight")
+            say(f"\nThe same sum, as the neighbours make it: {center[0][0]:.4f}, plus their {weights}.\n")
             print_filled(rated, _SHOWN | {"item_id": "neighbour"})
         elif len(rated):
             say("\nThe user's own ratings that weigh most:\n")

@@ -64,6 +64,4 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
-        self._cache_file = _Index(
-            self.cache_path, self._impl.filename_base, _stamp(function.__module__)
-        )
+        self._cache_file = _Index(self.cache_path, self._impl.filename_base, _stamp(function.__module__))

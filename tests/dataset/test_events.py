@@ -66,9 +66,7 @@ def test_liked_is_never_the_bottom_of_the_scale():
     assert model.recommend("nobody").item_id.tolist() == ["hit", "flop"]
 
 
-@pytest.mark.parametrize(
-    ("again", "repeats"), [(("buy", 48), True), (("buy", 0), False), (("view", 48), False)]
-)
+@pytest.mark.parametrize(("again", "repeats"), [(("buy", 48), True), (("buy", 0), False), (("view", 48), False)])
 def test_lists_hold_repeats_only_if_users_come_back_for_the_same(again, repeats):
     assert events_of([*((f"u{n}", "a", "buy", 0) for n in range(10)), ("u0", "a", *again)]).repeats == repeats
 
@@ -104,7 +102,9 @@ def test_each_users_newest_is_a_whole_step_and_never_their_only_one(rows):
 
 def test_the_first_steps_are_as_few_as_make_enough_examples(monkeypatch):
     monkeypatch.setattr("recommender.dataset.splitting.ENOUGH_EXAMPLES", 3)
-    events = events_of([(user, item, "buy", hour) for user in "uv" for item, hour in zip("abcd", (3, 0, 1, 2), strict=True)])
+    events = events_of(
+        [(user, item, "buy", hour) for user in "uv" for item, hour in zip("abcd", (3, 0, 1, 2), strict=True)]
+    )
     assert events.to_frame().item_id[first_steps(events, np.ones(8, bool))].tolist() == ["b", "c", "b", "c"]
 
 

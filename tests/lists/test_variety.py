@@ -34,7 +34,9 @@ def model(books):
         for n in range(60)
         for item in random.choice(old.item_id[old.author == f"author {n % 6}"].tolist(), 5, replace=False)
     ]
-    table = pa.Table.from_pandas(pd.DataFrame([*rows, *(("all", item) for item in old.item_id)], columns=["user_id", "item_id"]))
+    table = pa.Table.from_pandas(
+        pd.DataFrame([*rows, *(("all", item) for item in old.item_id)], columns=["user_id", "item_id"])
+    )
     attributes = pa.Table.from_pandas(books[["item_id", "title", "author"]], preserve_index=False)
     return recommender.Follows().fit(Events.from_rows(table, item_attributes=attributes))._recommender
 

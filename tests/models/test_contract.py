@@ -43,7 +43,10 @@ def rebuilt(ratings, frame):
 @pytest.fixture(scope="module")
 def large():
     """Enough that every kernel's work is shared out: the coarsest shares are of 200,000 rows."""
-    return {"ratings": generation.planted(3_000, 700, 420_000, seed=2), "events": generation.events(3_000, 700, 220_000, seed=2)}
+    return {
+        "ratings": generation.planted(3_000, 700, 420_000, seed=2),
+        "events": generation.events(3_000, 700, 220_000, seed=2),
+    }
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +144,9 @@ def test_one_thread_and_two_agree_exactly(name, kind, large, monkeypatch):
     for threads in "12":
         monkeypatch.setenv("RECOMMENDER_THREADS", threads)
         data = Events.from_rows(large[kind].rows, item_attributes=large[kind].item_attributes)
-        model = estimator_class(name)(**{part: dict(QUICK[part]) for part in QUICK if part != name}, **QUICK.get(name, {})).fit(data)
+        model = estimator_class(name)(
+            **{part: dict(QUICK[part]) for part in QUICK if part != name}, **QUICK.get(name, {})
+        ).fit(data)
         answers.append(model.recommend(data.users.text[::3]))
     pd.testing.assert_frame_equal(*answers, check_exact=True)
 

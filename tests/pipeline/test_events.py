@@ -70,7 +70,13 @@ def test_a_log_gets_lists_and_neighbours_and_no_word_of_ratings(run):
 
 
 def test_the_shell_answers_from_it_or_says_why_not(run, shell):
-    for words in (["recommend", "7"], ["recommend", "7", "-n", "30"], ["recommend", "nobody"], ["similar", "3"], ["status"]):
+    for words in (
+        ["recommend", "7"],
+        ["recommend", "7", "-n", "30"],
+        ["recommend", "nobody"],
+        ["similar", "3"],
+        ["status"],
+    ):
         status, said = shell(*words)
         assert (status, "rmse" in said.lower()) == (0, False)
     for words in (["predict", "7", "3"], ["explain", "7", "3"]):
@@ -134,7 +140,9 @@ def test_a_column_of_ones_in_a_small_catalogue_is_a_log(tmp_path):
     pd.DataFrame(rows, columns=["user", "item", "rating"]).to_csv(tmp_path / "ones.csv", index=False)
     made = recommender.run(tmp_path / "ones.csv", warehouse=tmp_path / "warehouse")
     assert made.table("rmse_report").empty
-    assert made.sql("select bool_and(item_id::int // 5 = user_id::int % 6) as ok from recommendations where rank = 1").ok[0]
+    assert made.sql(
+        "select bool_and(item_id::int // 5 = user_id::int % 6) as ok from recommendations where rank = 1"
+    ).ok[0]
     assert sorted(made.similar("0", 4).neighbor_id) == ["1", "2", "3", "4"]
 
 

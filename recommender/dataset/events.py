@@ -274,14 +274,12 @@ class Events:
             kept, users=users, items=items, user_index=user_index, item_index=item_index, item_attributes=attributes
         )
 
-    def of_some_users(self, n_events: int, seed: int) -> Self:
+    def of_some_users(self, n_events: int, seed: int, keep_ids: bool = False) -> Self:
         """All the events of a random share of the users: about `n_events`, where there are more."""
         if len(self) <= n_events:
             return self
-        return self.select((self.users.hashes(seed) / 2.0**64 < n_events / len(self))[self.user_index])
-    def of_users(self, chosen: Mask) -> Self:
-        """The events of these users, by the same indices."""
-        return self._rows(chosen[self.user_index])
+        chosen = (self.users.hashes(seed) / 2.0**64 < n_events / len(self))[self.user_index]
+        return self._rows(chosen) if keep_ids else self.select(chosen)
 
     def weighted(self, weights: Mapping[str, float]) -> Self:
         """With these weights for the kinds. Events of weight 0 go; their users and items stay."""

@@ -3,23 +3,22 @@
 import numpy as np
 
 from recommender.dataset.events import Events
-from recommender.dataset.ids import UNKNOWN
 from recommender.kernels.arrays import Floats, Indices, Mask
 from recommender.kernels.sorting import row_sums
 from recommender.models.baselines.popular import days_before, present_moment
 from recommender.models.features import item_vectors
 
-_HALF_LIFE, _TASTE_HALF_LIFE = 30.0, 180.0  # in days
-_IMAGINARY_USERS = 10
+_HALF_LIFE, _TASTE_HALF_LIFE = 45.0, 180.0  # in days
+_IMAGINARY_USERS = 1
 _IMAGINARY_EVENTS = 3
 _ACTIVITY_POWER, _TASTE_POWER = 0.5, 2.0
-_OWN_WEIGHT = 1.0
+_OWN_WEIGHT = 2.0
 
 
 def audience(events: Events, item: int, n: int, barred: Mask | None = None) -> tuple[Indices, Floats]:
     """The `n` users with the highest √activity × taste², and those scores.
 
-    Activity is a user's events, fading by the month where there are times. Taste is how like the item theirs are, over
+    Activity is a user's events, halved in 45 days where there are times. Taste is how like the item theirs are, over
     the average user's: by who takes both and, the fewer users the item has, by the attributes. Dislikes count against.
     """
     rows, everything = events.by_user, np.arange(len(events), dtype=np.int32)
@@ -52,7 +51,7 @@ def audience(events: Events, item: int, n: int, barred: Mask | None = None) -> t
 def _lifts(events: Events, item: int) -> Floats:
     """How much more than on average each item's presence in a history speaks for `item`."""
     pairs, counts = events.pairs, events.pairs.item_counts
-    lifts, n_takers = np.ones(events.n_items), 0 if item == UNKNOWN else counts[item]
+    lifts, n_takers = np.ones(events.n_items), counts[item]
     if (vectors := item_vectors(events)).nnz and vectors[[item]].nnz:
         alike = np.square(vectors @ vectors[[item]].toarray()[0])
         alike[item] = 0
@@ -64,5 +63,5 @@ def _lifts(events: Events, item: int) -> Floats:
         shared[item] = 0
         expected = counts * shared.sum() / len(pairs)
         # Counts of a few say little, so each leans on what the attributes say.
-        lifts = (shared + _IMAGINARY_USERS / 2 * lifts) / (expected + _IMAGINARY_USERS / 2)
+        lifts = (shared + _IMAGINARY_USERS * lifts) / (expected + _IMAGINARY_USERS)
     return lifts

@@ -56,9 +56,7 @@ class Likeness:
         return Lists(np.where(similarity > 0, neighbors, np.int32(UNKNOWN)), np.minimum(similarity, 1))
 
     def _together(self, item: int | None) -> Rows:
-        events = self._events
-        if len(events) > _MOST_EVENTS:
-            events = events.of_users(events.users.hashes(0) / 2.0**64 < _MOST_EVENTS / len(events))
+        events = self._events.of_some_users(_MOST_EVENTS, seed=0, keep_ids=True)
         counts = events.item_counts.astype(np.float32)
         most = _MOST_LINKS if item is None else events.n_items
         indptr, linked, sums = successions(events, np.ones(len(events), np.float32), _DECAYS, most, 0.5, item)

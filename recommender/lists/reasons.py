@@ -26,11 +26,10 @@ def reasons(ranker: Model[Any], users: Indices, items: Indices) -> Indices:
         pairings = _pairings(ranker, users[rows], items[rows])
         if not len(pairings.sources) or (influence := ranker.influence(pairings)) is None:
             return
-        sizes = np.diff(pairings.starts)
-        most = np.maximum.reduceat(influence, pairings.starts[:-1][sizes > 0])
-        best = np.flatnonzero(influence == np.repeat(most, sizes[sizes > 0]))
-        best = best[np.searchsorted(best, pairings.starts[:-1][sizes > 0])]
-        found[rows[sizes > 0]] = np.where(most > 0, pairings.sources[best], UNKNOWN)
+        has_liked = np.diff(pairings.starts) > 0
+        best = np.flatnonzero(influence == pairings.highest(influence))
+        best = best[np.searchsorted(best, pairings.starts[:-1][has_liked])]
+        found[rows[has_liked]] = np.where(influence[best] > 0, pairings.sources[best], UNKNOWN)
 
     if ranker.names_reasons:
         with serial_blas():

@@ -80,6 +80,11 @@ class Pairings(NamedTuple):
         blend: Floats32 = (self.weights[:, :N_PROFILES] * shares).sum(axis=1)[self.entries]
         return blend
 
+    def highest(self, amounts: Floats32) -> Floats32:
+        """For each amount, the highest of its listed item's."""
+        sizes = np.diff(self.starts)
+        return np.repeat(np.maximum.reduceat(amounts, self.starts[:-1][sizes > 0]), sizes[sizes > 0])
+
     def shares(self, amounts: Floats32) -> Floats32:
         """Each positive amount as a share of its listed item's."""
         amounts = np.maximum(amounts, 0)

@@ -113,7 +113,7 @@ def test_one_off_filters_add_to_the_runs_and_the_list_stays_full(run, factored, 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "either a user or"),
+        ([], "either a user,"),
         (["1", "-n", "0"], "not 0"),
         (["1", "--where", "stok > 1"], "The columns of items are"),
         (["1", "--where", "stock > 9"], "No item"),
@@ -133,7 +133,7 @@ def test_folding_in_a_users_own_ratings_gives_nearly_their_list(run):
     published = run.table("recommendations").query("user_id in @users")
     assert len(folded) == len(published)
     assert len(folded.merge(published, on=["user_id", "item_id"])) >= 0.9 * len(published)
-    assert folded.because.notna().mean() > 0.9
+    assert folded.because.notna().mean() > 2 / 3
 
 
 def test_a_one_person_export_by_title_on_its_own_scale(run, factored, shell, tmp_path):

@@ -112,11 +112,13 @@ def test_the_ratings_that_weigh_most_follow_their_formula(client, factored):
     assert found.weight.tolist() == pytest.approx(expected.tolist(), abs=1e-5)
 
 
-def test_similar_to_is_the_start_of_similar_items_with_titles_and_words(client, factored):
+def test_similar_to_is_the_start_of_similar_items_with_titles_and_words(client, factored, neighbored):
     found = client(factored, "from similar_to(1, n := 4)")
     published = client(factored, "from similar_items where item_id = '1' order by rank limit 4")
     assert found.neighbor_id.tolist() == published.neighbor_id.tolist()
-    assert found.strength.tolist() == [strength(value) for value in published.similarity]
+    assert found.strength.isna().all()
+    correlated = client(neighbored, "from similar_to(3)")
+    assert correlated.strength.tolist() == [strength(value) for value in correlated.similarity] != []
     values = np.linspace(-0.2, 1, 61).round(2).tolist()
     assert client(factored, "select strength(unnest($1)) as words", values).words.tolist() == list(
         map(strength, values)

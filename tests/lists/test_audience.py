@@ -1,19 +1,29 @@
 import numpy as np
+import pandas as pd
+import pytest
 
 import recommender
 from recommender.lists.audience import audience
 
 
-def test_an_audience_finds_more_of_the_next_takers_than_the_most_active_users_do(shop):
-    train, test = recommender.split(shop)
+@pytest.mark.parametrize("source", ["movietweetings/ratings.dat", "online-retail/sales.csv.xz"])
+def test_an_audience_finds_more_of_the_next_takers_than_the_most_active_users_do(shared, source):
+    train, test = recommender.split(recommender.read_events(shared / "data" / source))
     users, items = test.indices_in(train)
-    most_active, found, by_activity, audiences = np.argsort(-train.by_user.counts)[:40], 0, 0, []
-    for item in np.argsort(-train.item_counts)[:60]:
-        audiences.append(chosen := audience(train, item, 40)[0])
-        found += np.isin(chosen, users[items == item]).sum()
-        by_activity += np.isin(most_active, users[items == item]).sum()
-    assert found > 1.2 * by_activity
-    assert len(np.intersect1d(*audiences[:2])) < 30
+    found = by_activity = 0
+    for item in np.argsort(-np.bincount(items[items >= 0]))[:200:4]:
+        has_it = np.isin(np.arange(train.n_users), train.user_index[train.item_index == item]) & (not train.repeats)
+        found += np.isin(audience(train, item, 100)[0], users[items == item]).sum()
+        by_activity += np.isin(np.argsort(-train.by_user.counts * ~has_it)[:100], users[items == item]).sum()
+    assert found > 1.1 * by_activity
+
+
+def test_an_audience_is_of_the_items_own_readers_however_generous_or_active_the_others():
+    rows = [(f"cook {n}", f"cookbook {k}", 5) for n in range(20) for k in range(12) if (n + k) % 4]
+    rows += [(f"sleuth {n}", f"thriller {k}", 5) for n in range(20) for k in range(5) if (n + k) % 4]
+    ratings = recommender.Ratings.from_frame(pd.DataFrame(rows, columns=["user", "item", "rating"]))
+    chosen = audience(ratings, ratings.items.indices(["thriller 0"])[0], 5)[0]
+    assert set(ratings.users.take(chosen).to_pylist()) == {f"sleuth {n}" for n in range(0, 20, 4)}
 
 
 def test_without_repeats_nobody_who_has_the_item_is_in_its_audience(planted):

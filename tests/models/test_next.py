@@ -133,11 +133,13 @@ def test_a_rare_item_is_reached_in_a_catalogue_too_large_for_ease(monkeypatch):
     assert recommender.Follows().fit(model._model.train_events).recommend("me", n=1).item_id.item() == "rarer"
 
 
-def test_a_reason_is_liked_and_taking_it_away_lowers_the_item_most(films, fitted):
+def test_a_reason_is_liked_and_taking_it_away_lowers_the_item_most(shared):
+    films = recommender.read_ratings(shared / "data/ml-latest-small/ratings.csv")
+    fitted = recommender.Next(bayes={"epochs": 40}).fit(films)
     frame, random = films.to_frame(), np.random.default_rng(0)
     listed = fitted.recommend().dropna(subset="reason_item_id")
     cited = listed.merge(frame, left_on=["user_id", "reason_item_id"], right_on=["user_id", "item_id"])
-    assert len(cited) == len(listed) > 0.5 * 10 * films.n_users
+    assert len(cited) == len(listed) > 2 / 3 * 10 * films.n_users
     assert cited.rating.min() >= films.liked
     sample, histories = listed.sample(100, random_state=0), []
     for number, row in enumerate(sample.itertuples()):

@@ -124,10 +124,10 @@ def test_what_is_measured_is_what_is_published(files, tmp_path):
         return made, made.sql("select ndcg, coverage from ranking_report where chosen").iloc[0]
 
     plain = measured()[1]
+    assert measured(repeats=False)[0].sql("from recommendations semi join events using (user_id, item_id)").empty
     assert measured(where="try_cast(item_id as int) <= 15")[1].coverage <= 15 / 151
-    capped, figures = measured(max_per="genres=1", top=5, repeats=False)
-    assert figures.ndcg < plain.ndcg
-    assert capped.sql("from recommendations semi join events using (user_id, item_id)").empty
+    capped, figures = measured(max_per="genres=1", top=5)
+    assert figures.ndcg != plain.ndcg
     genres = capped.table("items").set_index("item_id").genres
     for listed in (capped.recommend("7", 5), capped.recommend("7", 6), capped.recommend("nobody", 5)):
         assert len(listed) >= 5

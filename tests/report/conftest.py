@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -32,7 +33,10 @@ def rows_of(names, *rows):
 def report_on(folder, ratings, *, past=None, tables=None, **lines):
     """Fit `baseline`, write the run's tables with `tables` as given, and report on it."""
     folder.mkdir(parents=True, exist_ok=True)
-    recommender.Baseline().fit(ratings).save(folder / "models")
+    baseline, correlation = (
+        model.fit(ratings)._recommender for model in (recommender.Baseline(), recommender.ItemKNN())
+    )
+    replace(baseline, comparer=correlation.ranker).save(folder / "models")
     write_data_tables(folder, ratings)
     write_table(folder, "recommendations", Recommender.load(folder / "models").recommend(ratings.users.text, 10))
     for name, rows in (tables or {}).items():

@@ -26,6 +26,7 @@ _DEPTHS = {"follows": 60, "sequence": 60, "recent": 60, "core_ease": 40, "trendi
 _OTHER_DEPTH, _LEADERS_DEPTH = 20, 100
 _FEWEST_USERS = 100  # who took one of their candidates: with fewer, trees would learn noise
 _N_FORESTS = 2
+_NEAR_THE_TOP = 0.7
 _EARLIER_SHARE = 0.4  # of the evaluated trees, in a refit
 
 
@@ -119,14 +120,15 @@ class Next(Model[NextSettings]):
         )
 
     def influence(self, pairings: Pairings) -> Floats32:
-        """Each part's vote, as a share, for the items that go with the listed one more often than chance has it."""
+        """Each part's vote, as a share. A reason must go with the listed item beyond chance, and be near the top."""
         votes = np.zeros(len(pairings.targets), np.float32)
         for part in [self.parts[self.leader]] if self._only_follows_its_leader else self._used.values():
             if not part.predicts and (found := part.influence(pairings)) is not None:
                 votes += pairings.shares(found)
         is_itself = pairings.sources == pairings.targets
         go_together = cast(Follows, self.parts["follows"]).go_together(pairings.sources, pairings.targets)
-        return np.where(is_itself, np.float32(len(self.parts)), votes * go_together)
+        counts = go_together & (votes >= _NEAR_THE_TOP * pairings.highest(votes))
+        return np.where(is_itself, np.float32(len(self.parts)), votes * counts)
 
     def fold_in(self) -> None:
         """The parts have taken in the newcomers."""

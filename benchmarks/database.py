@@ -42,7 +42,7 @@ def main(address: str, n_rows: str = "10000000") -> None:
             with query_rows(url, QUERY) as (schema, batches), pyarrow.csv.CSVWriter(file, schema) as writer:
                 for batch in batches:
                     writer.write_batch(batch)
-            for name, source in {"CSV": [file], "PostgreSQL": [address, QUERY]}.items():
+            for name, source in {"CSV": [str(file)], "PostgreSQL": [address, QUERY]}.items():
                 tries = [run_command(sys.executable, "-c", INGEST, f"{folder}/{name}{n}", *source) for n in range(3)]
                 best = min(tries, key=lambda finished: float(finished.output))
                 print(f"{name}: {float(best.output):.1f} s, {best.peak_mb:,.0f} MB")

@@ -8,7 +8,7 @@ from recommender.kernels.sorting import row_sums
 from recommender.models.baselines.popular import days_before, present_moment
 from recommender.models.features import item_vectors
 
-_HALF_LIFE, _TASTE_HALF_LIFE = 45.0, 180.0  # in days
+_HALF_LIFE, _TASTE_HALF_LIFE = 30.0, 180.0  # in days
 _IMAGINARY_USERS = 1
 _IMAGINARY_EVENTS = 3
 _ACTIVITY_POWER, _TASTE_POWER = 0.5, 2.0
@@ -18,7 +18,7 @@ _OWN_WEIGHT = 2.0
 def audience(events: Events, item: int, n: int, barred: Mask | None = None) -> tuple[Indices, Floats]:
     """The `n` users with the highest √activity × taste², and those scores.
 
-    Activity is a user's events, halved in 45 days where there are times. Taste is how like the item theirs are, over
+    Activity is a user's events, halved in 30 days where there are times. Taste is how like the item theirs are, over
     the average user's: by who takes both and, the fewer users the item has, by the attributes. Dislikes count against.
     """
     rows, everything = events.by_user, np.arange(len(events), dtype=np.int32)

@@ -12,7 +12,8 @@ from recommender.dataset.events import Events
 from recommender.evaluation.live import Sequel
 from recommender.evaluation.metrics import LIST_LENGTH
 from recommender.evaluation.significance import Contest
-from recommender.lists.recommender import Recommender, Rules
+from recommender.lists.recommender import Recommender
+from recommender.lists.rules import Rules
 from recommender.models.registry import fallback_name
 from recommender.models.saving import load_model
 from recommender.pipeline.run import Run

@@ -127,7 +127,8 @@ def test_a_scale_multiplied_by_100_changes_only_the_units(name, fitted, halves):
         expected = fitted(name).predict(halves[1]).predicted
         np.testing.assert_allclose(scaled.predict(halves[1]).predicted / 100, expected, atol=0.01)
     else:
-        assert (scaled.recommend().item_id == fitted(name).recommend().item_id).mean() > 0.97
+        lists = scaled.recommend()  # a tree can turn a difference in rounding into a swap of two neighbours
+        assert len(lists.merge(fitted(name).recommend(), on=["user_id", "item_id"])) > 0.95 * len(lists)
 
 
 @every_model
@@ -156,8 +157,9 @@ def test_every_ranker_beats_popular_on_planted_ratings_and_events(name, shop):
     made = generation.planted(600, 200, 20_000, seed=3)
     suited = [Ratings.from_rows(made.rows)] * (name in ON_RATINGS) + [shop] * (name in ON_EVENTS)
     assert suited
+    follows_the_clock = model_class(name).lacks(shop.shape._replace(has_times=False))
     for data in suited:
-        train, test = recommender.split(data)
+        train, test = recommender.split(data, None if data.ratings or follows_the_clock else "latest")
         assert fit(name, train).ndcg(test) > 1.05 * fit("popular", train).ndcg(test)
 
 

@@ -1,6 +1,7 @@
 """All the sources together: the checks that no single file can settle, and the account of how they were read."""
 
 import os
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -48,7 +49,7 @@ class Collection:
             skipped += " If they are events, pass --rating-col none." if UNRATED in skipped else ""
             raise RecommenderError(f"There are no ratings or events in {where}.{skipped}")
         check_whole([*(beside.pieces if beside else []), *pieces], options)
-        return cls(pieces, pa.concat_tables(tables, promote_options="default"))
+        return cls(pieces, _kinds_merged(pa.concat_tables(tables, promote_options="default")))
 
     def events(
         self, scale: tuple[float, float] | None, items: pa.Table | None = None, users: pa.Table | None = None
@@ -172,6 +173,20 @@ def _skips(pieces: Sequence[Piece]) -> list[str]:
         noun, joint, rest = why.partition(" with ")
         clauses += [f"{counted(counts[why], noun)}{joint}{rest}{ending}"] if counts[why] else []
     return clauses
+
+
+def _kinds_merged(rows: pa.Table) -> pa.Table:
+    """A stray "Purchase" takes the usual spelling. As a kind of its own it would be rare, and so count for most."""
+    if "event" not in rows.column_names:
+        return rows
+    kinds = rows["event"].unify_dictionaries()
+    names = kinds.chunk(0).dictionary.to_pylist()
+    counts = sum(np.bincount(chunk.indices.drop_null(), minlength=len(names)) for chunk in kinds.chunks)
+    keys = {name: unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names}
+    usual = {keys[name]: name for _, name in sorted(zip(np.atleast_1d(counts), names, strict=True))}
+    merged = pa.array([usual[keys[name]] for name in names], pa.string()).dictionary_encode()
+    column = pa.chunked_array([merged.take(chunk.indices) for chunk in kinds.chunks])
+    return rows.set_column(rows.column_names.index("event"), "event", column)
 
 
 def _numbered_apart(pieces: Sequence[Piece]) -> list[Piece]:

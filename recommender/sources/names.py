@@ -61,6 +61,7 @@ _ID_ENDINGS = ("id", "ids", "key", "no", "nr", "num", "number", "nummer", "code"
 _ROW_NUMBERS = {*_ID_ENDINGS, "", "n", "row", "rownum", "unnamed0", "serial", "sno", "slno"}
 _FILLERS = {"the", "my", "your", "what", "whats", "s", "is", "full", "first", "raw", "hashed", "anon", "pseudo"}
 _FILLERS |= {"line", "lineitem", "unique", "given", "out", "of", "to", "utc", "gmt", "ms", "grand"}
+_HEADS = ("time", "event", "quantity", "name", "measure")  # the kinds whose words often end a compound
 SURE = 10
 
 
@@ -80,7 +81,7 @@ def words(name: str) -> list[str]:
 def meaning(name: str) -> Meaning:
     bare = re.sub(r"(?<=\S)\s*[(\[].*[)\]]\s*$|:[a-z_]+$", "", name)  # "Rating (1-5)", "user_id:token"
     parts = [part for part in words(bare) if part not in _FILLERS]
-    found = _as_id(parts) or _by_words(parts)
+    found = _as_id(parts) or _by_words([word for part in parts for word in _split(part)])
     if found.doubt > SURE and re.fullmatch(r"[a-z_]+\.[\w.]+", bare):  # "reviews.username"
         inner = meaning(bare.partition(".")[2])
         if inner.kind in ("user", "item", "rating") and words(bare)[-1] != "title":
@@ -94,6 +95,15 @@ def meaning(name: str) -> Meaning:
 
 def _tier(kind: str, word: str) -> int | None:
     return _TIERS[kind].get(word, _TIERS[kind].get(word.removesuffix("s")))
+
+
+def _split(word: str) -> list[str]:
+    """Words that were run together, as in UNITPRICE or Bestelldatum."""
+    if all(_tier(kind, word) is None for kind in _WORDS):
+        for cut in range(4, len(word) - 3):
+            if word[cut:] == "rating" or any(word[cut:] in _TIERS[kind] for kind in _HEADS):
+                return [word[:cut], word[cut:]]
+    return [word]
 
 
 def _as_id(parts: list[str]) -> Meaning | None:

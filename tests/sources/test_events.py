@@ -60,6 +60,16 @@ def test_a_shops_export(collect):
     ]
 
 
+def test_a_header_in_capitals_and_dates_as_a_spreadsheet_counts_them(collect):
+    [row] = collect("CUSTOMERID,STOCKCODE,UNITPRICE,INVOICEDATE\n1,A,2.5,45322.5\n").rows.to_pylist()
+    assert (row["occurred_at"].isoformat(), "rating" in row) == ("2024-01-31T12:00:00+00:00", False)
+
+
+def test_a_kind_has_one_spelling(collect):
+    rows = collect("user,item,event\na,x,VIEW\na,x,view.\nb,x,VIEW\nb,y,\nb,y,buy\n").rows
+    assert rows["event"].to_pylist() == ["VIEW", "VIEW", "VIEW", None, "buy"]
+
+
 def test_a_table_of_items_replaces_the_logs_titles(save):
     events = read_events(save(SHOP), items=save("sku,name\nA,Mug\n", "items.csv"))
     assert (events.items_listed, events.item_attributes["title"].to_pylist()) == (True, ["Mug"])

@@ -155,6 +155,7 @@ def test_a_dropped_user_is_not_in_what_was_left_out(ingest, folder, tmp_path):
     (folder / "sheet.csv").write_text("movie,Cy,Dee,Forgetme\nUp,4,2,great\nHeat,3,1,poor\n")
     (folder / "users.csv").write_text("user,town\nForgetme,a\nAnn,b\nBo,c\nCy,d\n")
     (folder / "log.csv").write_text("user,sku,description\nForgetme,n,Forgetme's mug\nAnn,m,Mug\n")
+    assert "Forgetme" not in repr(ingest().reading)
     result = ingest(dropped=Dropped.named(["Forgetme"]))
     assert "Forgetme" not in repr([result.summary, result.reading, result.events.item_attributes.to_pylist()])
     assert not any(b"Forgetme" in file.read_bytes() for file in tmp_path.glob("store.duckdb*"))

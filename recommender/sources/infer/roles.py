@@ -95,12 +95,13 @@ class _Finder:
 
     def time(self) -> None:
         told = self.columns.options.time_format or self.columns.options.time_unit
-        named = [  # "time" may hold minutes, and "day" a day of the week
-            one
-            for one in self.named("time")
-            if one.is_time
-            or ((told or one.doubt in (0, SURE) or (one.doubt < 2 * SURE and one.is_text)) and _has_digits(one))
-        ]
+
+        def holds_times(one: Column) -> bool:
+            """A column "time" may hold minutes, and "date_diff" days. A spreadsheet's day counts are far larger."""
+            is_likely = one.doubt in (0, SURE) or (one.doubt < 2 * SURE and (one.is_text or one.highest > 20_000))
+            return one.is_time or (bool(told or is_likely) and any(re.search(r"\d", cell) for cell in one.said))
+
+        named = list(filter(holds_times, self.named("time")))
         # Under an unknown name, a long number may be any id, and a date may be the item's or the user's own.
         last = self.left[-1:] if self.has_header and len(self.columns.all) <= 4 else []
         unnamed = [
@@ -223,10 +224,6 @@ class _Finder:
             f"{problem} (the first row is: {first_row}). Say which with {flags}, or pass --layout users-in-rows if "
             f"each row holds all of one user's ratings, as numbers. {ONE_PERSON if role == 'user' else ''}".strip()
         )
-
-
-def _has_digits(column: Column) -> bool:
-    return any(re.search(r"\d", cell) for cell in column.said)
 
 
 def _may_name(column: Column, role: Role) -> bool:

@@ -51,7 +51,10 @@ def _fill_in(reading: Reading, columns: Columns, purpose: Purpose, dropped: Drop
         f"{role}_col": columns.option(roles.get(role)) for role in named
     }
     if sheet and left_out:
-        pinned["ignore_col"] = list(map(columns.option, left_out))
+        is_private = reading.layout == "items-in-rows"  # an unknown header may be a user, who may ask to be forgotten
+        pinned["ignore_col"] = [
+            str(one.position + 1) if is_private and not one.kind else columns.option(one) for one in left_out
+        ]
     if form := reading.form:
         pinned |= {"sheet": reading.sheet} if reading.sheet else {"separator": form.separator}
         pinned["header_row"] = min(form.header_lines, default=0)

@@ -50,7 +50,8 @@ class Mirror:
 
     def _open(self) -> None:
         self._connection = self._open_files.enter_context(connect(str(self._path.absolute())))
-        self._connection.execute("set memory_limit = '512MB'")  # or it would keep a copy of every row that passes
+        # Or it would keep a copy of every row that passes. Each thread needs its share of the memory.
+        self._connection.execute("set memory_limit = '192MB'; set threads = 2")
         self._connection.execute(statement("staging/store_tables"))
         stored = self._connection.sql("select signature from settings").fetchall()
         if self._signature and not stored:

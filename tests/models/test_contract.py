@@ -28,7 +28,9 @@ AWKWARD = {
     "constant": [(u, i, 0.1) for u in "uvwxyz" for i in "abcdefgh" if (ord(u) + ord(i)) % 3],
     "zero": [(u, i, 0) for u in "uvwxyz" for i in "abcdefgh" if (ord(u) + ord(i)) % 3],
     "negative": [(u, i, -(ord(u) * ord(i) % 7)) for u in "uvwxyz" for i in "abcdefgh" if (ord(u) + ord(i)) % 3],
-    "fractional": [(u, i, ord(u) * ord(i) % 11 / 13) for u in "uvwxyz" for i in "abcdefgh" if (ord(u) + ord(i)) % 3],
+    "fractional": [
+        (u, i, (1 + ord(u) * ord(i) % 11) / 13) for u in "uvwxyz" for i in "abcdefgh" if (ord(u) + ord(i)) % 3
+    ],
 }
 
 

@@ -13,7 +13,7 @@ from recommender.evaluation.live import Sequel
 from recommender.evaluation.metrics import LIST_LENGTH
 from recommender.evaluation.significance import Contest
 from recommender.lists.recommender import Recommender
-from recommender.lists.rules import Rules
+from recommender.lists.rules import Rules, Variety
 from recommender.models.registry import fallback_name
 from recommender.models.saving import load_model
 from recommender.pipeline.run import Run
@@ -45,8 +45,8 @@ def score_earlier_lists(run: Run, held: str | None) -> None:
 def _scores(folder: Path, events: Events) -> list[dict[str, Any]]:
     """A row for the run's ranker and one for its yardstick, or none if no user of it has liked anything since."""
     [scoring] = pq.ParquetFile(table_path(folder, "scoring")).read().to_pylist()
-    old = own_events(folder)
-    liked = scoring.get("liked", read_record(folder)["settings"]["liked"])  # format 1 has it only where it was set
+    old, settings = own_events(folder), read_record(folder)["settings"]
+    liked = scoring.get("liked", settings["liked"])  # format 1 has it only where it was set
     sequel = Sequel.of(old, events, old.liked if liked is None else liked)
     if not len(sequel.users):
         return []
@@ -54,7 +54,8 @@ def _scores(folder: Path, events: Events) -> list[dict[str, Any]]:
     scores = {ranker: sequel.ndcg(_published_lists(folder, sequel.users.text))}
     if (yardstick := fallback_name(fitted.shape)) != ranker:
         model = load_model(yardstick, folder / MODELS_FOLDER, fitted, {})
-        rules, n = Rules(*saved_filters(folder, fitted, NOBODY)), min(scoring["top"], LIST_LENGTH)
+        rules = Rules(*saved_filters(folder, fitted, NOBODY), Variety.among(settings))
+        n = min(scoring["top"], LIST_LENGTH)
         scores[yardstick] = sequel.ndcg(Recommender(model, model).recommend(sequel.users.text, n, rules))
     contest = Contest(scores, np.ones(len(sequel.users)))
     return [

@@ -33,7 +33,7 @@ def test_the_demo_needs_no_server_and_shows_in_a_later_one(shell, tmp_path, api,
     status, out, err = finished(shell("demo"))
     assert status == 0, err
     assert all(words in out for words in ("test RMSE", "chosen", "demo-warehouse/current", "The list for user"))
-    assert "fit baseline" in err
+    assert "Comparing " in err
 
     named = {"flow_runs": {"name": {"any_": [Warehouse(tmp_path / "demo-warehouse").current().name]}}}
     [flow_run], tasks = api.search("flow_runs", **named), api.search("task_runs", **named)

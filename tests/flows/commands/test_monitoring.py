@@ -110,6 +110,16 @@ def test_with_and_without_times_or_ratings(tmp_path, no_page, kind, has_times):
     check(tmp_path / "warehouse", runs, days, "trending" if has_times else "popular", repeats=kind == "events")
 
 
+def test_the_yardstick_obeys_the_runs_rules(replayed, tmp_path, no_page):
+    items = pd.read_csv(replayed.folder / "items.csv")
+    items.assign(shelf=items.index % 4).to_csv(tmp_path / "items.csv", index=False)
+    rules = {"items": tmp_path / "items.csv", "where": "shelf > 0", "max_per": "shelf=1", "top": 3}
+    first, _ = replay(tmp_path, replayed.days[:2], **rules)
+    with recommender.run(tmp_path / "days/0.csv", warehouse=tmp_path / "own", models="trending", **rules) as own:
+        expected = scored(published(own.folder), *replayed.days[:2])
+    assert figures(live(tmp_path / "warehouse"), first.name, "trending") == expected
+
+
 def test_scores_outlive_held_runs_retention_and_a_lost_record(replayed, tmp_path, no_page):
     warehouse, before = shutil.copytree(replayed.warehouse, tmp_path / "w", symlinks=True), live(replayed.warehouse)
     days, items = replayed.folder / "days", replayed.folder / "items.csv"

@@ -136,7 +136,7 @@ class Leaderboard:
             return []
         best = self._lists.best(self._plan.yardsticks)
         own, theirs = (float(self._assessments[name].ndcg.mean()) for name in (ranker, best))
-        if ranker in self._plan.yardsticks:
+        if ranker == best:
             return [
                 f"The lists are those of {ranker}, a simple yardstick, with NDCG {own:.4f}: no other model did better."
             ]

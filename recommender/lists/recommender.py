@@ -192,6 +192,8 @@ class Recommender:
             raise RecommenderError(f"{folder} was written by a newer recommender. Upgrade to use it.")
         events = load_events(folder / EVENTS_FOLDER)
         index.setdefault("fallback", fallback_name(events.shape))  # format 1 names none, and saved no times
+        if "format_version" not in index and index["predictor"] == "bayes":  # format 1 saved edges that it never used
+            index["edges"] = None
         loaded: dict[str, Model[Any]] = {}
         models = {role: load_model(index[role], folder, events, loaded) for role in _ROLES if role in index}
         return cls(**models, edges=index["edges"] and tuple(index["edges"]))

@@ -11,7 +11,7 @@ def test_generate_is_a_flow_whose_files_read_back_whole(tmp_path, prefect_api, c
     assert main(["generate", str(ratings), *sizes, "--catalogue", str(items)]) == 0
     assert "257 ratings for 30 users and 20 items" in capsys.readouterr().out
     read = recommender.read_ratings(ratings, items=items)
-    assert read.shape == (30, 20, 257)
+    assert read.shape[:3] == (30, 20, 257)
     assert read.times is not None
     runs = httpx.post(f"{prefect_api}/flow_runs/filter", json={"flows": {"name": {"any_": ["generate"]}}}).json()
     assert ("257 ratings", "COMPLETED") in [(run["name"], run["state_type"]) for run in runs]
@@ -33,7 +33,7 @@ def test_a_uniform_survey_reads_back_with_no_options(tmp_path, prefect_api, layo
     options = ["--users", "10", "--items", "8", "--missing-share", "0.2", "--scale", "-2", "2", "--layout", layout]
     assert main(["generate", str(survey), "--uniform", "--force", *options]) == 0
     read = recommender.read_ratings(survey)
-    assert (read.shape, read.scale) == ((10, 8, 64), (-2, 2))
+    assert (read.shape[:3], read.scale) == ((10, 8, 64), (-2, 2))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from recommender.dataset.tidy_rows import NO_TIME
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Span
 from recommender.models.base import FitContext, Model, Predictor, Validation, or_zero
 from recommender.models.features import smooth_bins
-from recommender.models.registry import MODELS, model_class
+from recommender.models.registry import BIASES, MODELS, model_class
 from recommender.settings import ModelSettings
 
 KNOTS = np.array([0, 1, 4, 16, 64, 256, 1024])  # ratings of an item
@@ -24,7 +24,9 @@ _TIE_BREAK = 1e-6  # parts that agree share their weight evenly
 
 class HybridSettings(ModelSettings):
     models: tuple[str, ...] = Field(
-        ("bayes", "autoencoder", "item_knn"), min_length=1, description="The models to blend, the most trusted first."
+        ("bayes", "autoencoder", "item_knn", BIASES),
+        min_length=1,
+        description="The models to blend, the most trusted first.",
     )
 
     @field_validator("models")
@@ -37,8 +39,9 @@ class HybridSettings(ModelSettings):
 
 
 class Hybrid(Predictor[HybridSettings]):
-    """Σ w_m(n_i) × the prediction of model m, with weights that are at least 0 and sum to 1 (Breiman 1996).
+    """Σ w_m(n_i) × the prediction of model m, with weights that sum to 1 (Breiman 1996).
 
+    Only `baseline`'s may be negative: each part shrinks toward it to damp its own noise, and their average has less.
     The weights minimize the squared error on validation, at 0, 1, 4, 16, 64, 256 and 1,024 ratings n_i of the item,
     and are interpolated in log(1 + n_i). Where validation has few such ratings they lean on the overall best blend,
     except that unrated items then go to a part that reads attributes. As much of the gain as chance could explain is
@@ -115,10 +118,11 @@ class Hybrid(Predictor[HybridSettings]):
         predictions = _predictions(parts, users, items, held_out.times)
         errors = np.column_stack([predicted - held_out.values for predicted in predictions]) / self.train.spread
         counts = or_zero(parts[0].train.item_counts, items)
-        overall = errors.T @ errors / len(errors) + _TIE_BREAK * np.eye(len(parts))
+        corners = np.eye(len(parts))  # of the blends that are allowed
+        if BIASES in self.settings.models[1:]:
+            corners = np.vstack([corners, 2 * corners[0] - corners[self.settings.models.index(BIASES)]])
         nearness = _nearness(counts).tocsc()
-        moments = [errors.T @ nearness[:, [knot]].multiply(errors).toarray() for knot in range(len(KNOTS))]
-        best = np.array([_best_mix(moment + _IMAGINARY_RATINGS * overall) for moment in moments])
+        best = _best_mixes(errors @ corners.T, nearness) @ corners
 
         blended = np.square(((nearness @ best) * errors).sum(axis=1))
         gain, by_chance = np.square(errors[:, 0]).sum() - blended.sum(), _CHANCE_GAIN * len(parts) * blended.mean()
@@ -126,7 +130,7 @@ class Hybrid(Predictor[HybridSettings]):
         weights: Floats = share * best + (1 - share) * np.eye(len(parts))[0]
         readers = [number for number, part in enumerate(parts) if part.reads_attributes]
         if readers and np.count_nonzero(counts == 0) < _IMAGINARY_RATINGS:
-            weights[0] = np.eye(len(parts))[min(readers, key=lambda number: overall[number, number])]
+            weights[0] = np.eye(len(parts))[min(readers, key=np.square(errors).sum(axis=0).__getitem__)]
         return weights
 
 
@@ -144,6 +148,13 @@ def _predictions(parts: list[Model[Any]], users: Indices, items: Indices, times:
 def _nearness(counts: Offsets) -> Any:
     """Each count, shared between its two nearest knots: a sparse matrix."""
     return smooth_bins(np.log1p(counts), np.log1p(KNOTS))
+
+
+def _best_mixes(errors: Floats, nearness: Any) -> Floats:
+    """For each knot, of the columns of `errors`."""
+    overall = errors.T @ errors / len(errors) + _TIE_BREAK * np.eye(errors.shape[1])
+    moments = [errors.T @ nearness[:, [knot]].multiply(errors).toarray() for knot in range(len(KNOTS))]
+    return np.array([_best_mix(moment + _IMAGINARY_RATINGS * overall) for moment in moments])
 
 
 def _best_mix(moments: Floats) -> Floats:

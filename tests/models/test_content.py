@@ -81,6 +81,14 @@ def test_hybrid_beats_parts_that_err_differently(catalogue):
     assert recommender.Hybrid(models=["bayes", "als"], bayes=hasty).fit(train).rmse(test) < 0.998 * best
 
 
+def test_hybrid_stretches_a_part_that_keeps_too_near_the_baseline(catalogue):
+    train, test = recommender.split(catalogue, "random")
+    timid = {"penalty": 300}
+    blend = recommender.Hybrid(models=["content", "baseline"], content=timid).fit(train)
+    assert (blend._model.weights[1:, 1] < -0.3).all()
+    assert blend.rmse(test) < recommender.Content(**timid).fit(train).rmse(test)
+
+
 def test_hybrid_is_its_first_part_where_there_is_too_little_to_tell():
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"user_id": np.arange(200) // 10, "item_id": np.arange(200) % 23})

@@ -14,13 +14,13 @@ from recommender.models.factorization.reconstruction import Batch, Network, trai
 from recommender.models.levels import Levels
 from recommender.settings import MOST_PENALTY, ModelSettings
 
-_RATED = 3.0  # added to each input, so that the code also learns from who rated the item at all
+_RATED = 4.0  # added to each input, so that the code also learns from who rated the item at all
 _INPUT_SCALE, _INPUT_POWER = 4.9, 0.3
-_ENCODER_PENALTY, _DECODER_PENALTY = 280.0, 5.4  # at the greatest default width
+_ENCODER_PENALTY, _DECODER_PENALTY = 500.0, 3.8  # at the greatest default width
 _IMAGINARY_RATERS, _IMAGINARY_RATINGS = 10, 20
 _WIDEST = 384
 _BATCH_RATINGS, _BATCH_RANGE = 125_000, (8, 32)
-_LADDER = (0.5, 0.7, 1.0, 1.7, 3.0)
+_LADDER = (0.25, 0.5, 1.0, 2.0, 4.0)  # coarse, as validation has fewer ratings and so favours a little too much
 
 
 class AutoencoderSettings(ModelSettings):
@@ -44,7 +44,7 @@ class Autoencoder(AdditiveModel[AutoencoderSettings]):
     """`baseline` + w_u · h_i, where h_i = sigmoid(c + Σ x_vi × e_v) over the users v who rated i.
 
     It is the item-based AutoRec (Sedhain et al. 2015), on the residuals z of `baseline` in units of the spread. The
-    input is x = (z + 3) × 4.9 ÷ (n_i + 10)^0.3. Adam minimizes the squared error of the observed ratings alone, plus
+    input is x = (z + 4) × 4.9 ÷ (n_i + 10)^0.3. Adam minimizes the squared error of the observed ratings alone, plus
     penalties on e and w, so a pass costs ratings × `hidden`. An unknown item gets the code of one that nobody rated,
     and an unknown user gets `baseline`. A newcomer's w is a ridge regression on the codes. Memory: ratings +
     (8 × users + items) × `hidden`.

@@ -63,10 +63,11 @@ class Hybrid(Predictor[HybridSettings]):
         return any(part.scores_by_item for part in self.parts.values())
 
     def fit(self, context: FitContext) -> None:
-        if context.previous is not None:
-            self.weights = context.previous.learned()["weights"]
-        elif (validation := context.validation()) is not None and validation.held_out.ratings:
+        # In a refit, validation is the evaluated split: its parts have seen more ratings, and are fitted already.
+        if (validation := context.validation()) is not None and validation.held_out.ratings:
             self.weights = self._learned_weights(validation)
+        elif context.previous is not None:
+            self.weights = context.previous.learned()["weights"]
         else:
             self.weights = np.tile(np.eye(len(self.parts))[0], (len(KNOTS), 1))
 

@@ -106,9 +106,9 @@ class Events:
             raise RecommenderError(
                 f"Expected Ratings, Events or a DataFrame, not {type(given).__name__}. See read_ratings."
             )
-        from recommender.sources.ratings import read_events
+        from recommender.sources.ratings import read_frame
 
-        events = read_events(given)
+        events = read_frame(given)
         return events.pairs if events.is_all_rated and events.kinds is None else events
 
     def __len__(self) -> int:

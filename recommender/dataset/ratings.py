@@ -40,10 +40,10 @@ class Ratings(Events):
         time: str | None = None,
         scale: tuple[float, float] | None = None,
     ) -> "Ratings":
-        """`read_ratings` for a DataFrame. Columns with the usual names need not be named."""
-        from recommender.sources.ratings import read_ratings
+        """Columns with the usual names need not be named. Every number is a rating, 0 included."""
+        from recommender.sources.ratings import read_frame
 
-        return read_ratings(frame, user_col=user, item_col=item, rating_col=rating, time_col=time, scale=scale)
+        return cls.of(read_frame(frame, user_col=user, item_col=item, rating_col=rating, time_col=time, scale=scale))
 
     @classmethod
     def of(cls, given: "Events | pd.DataFrame") -> "Ratings":

@@ -4,6 +4,7 @@ import logging
 from importlib import import_module
 
 from recommender.dataset.events import Events
+from recommender.dataset.kinds import undoes
 from recommender.evaluation.experiment import Experiment
 from recommender.evaluation.leaderboard import Choice
 from recommender.evaluation.meaning import has_one_rating_value, interpreted
@@ -50,6 +51,8 @@ def _meanings(events: Events) -> list[str]:
         return []
     weights = sorted(events.kind_weights.items(), key=lambda kind: kind[1])
     listed = ", ".join(f"{name or '(no kind)'}={weight:.3g}" for name, weight in weights)
+    if undoing := [name for name, weight in weights if undoes(name) and weight < 1]:
+        listed += f"; {' and '.join(undoing)} for so little because to take something back is not to like it"
     repeats = (
         "Lists may hold items that the user already has (--no-repeats keeps those out)."
         if events.repeats

@@ -102,7 +102,7 @@ class _Gatherer(ExitStack):
                 one for one in self.memory.readings[key] if not any(is_named(one.member, name) for name in taken)
             ]
             pieces += [Piece(path, reading, Part()) for reading in readings or [Reading()]]
-        chosen = without_side_tables([(piece.name, piece.reading) for piece in pieces])
+        chosen = without_side_tables([(piece.name, piece.reading) for piece in pieces], self.options)
         return [piece._replace(reading=reading) for piece, reading in zip(pieces, chosen, strict=True)]
 
     def key(self, piece: Piece) -> str:

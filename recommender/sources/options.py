@@ -4,7 +4,7 @@ import codecs
 import math
 import re
 from pathlib import PurePath
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -31,6 +31,7 @@ class ReadOptions(BaseModel):
     """How to read ratings and events. Whatever is left unset is worked out from the files."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+    doubts_values: ClassVar[bool] = True  # whether to ask about a value that may mean unrated, or nobody
 
     user_col: Text | None = Field(default=None, description="The user column: its name, or its position from 1.")
     item_col: Text | None = Field(default=None, description="The item column.")
@@ -51,7 +52,7 @@ class ReadOptions(BaseModel):
     guest: Texts = Field(default=[], description="A user id that means 'nobody' in a log, such as 0. May be repeated.")
     ignore_col: Texts = Field(default=[], description="A column to leave out, by name or position. May be repeated.")
     ignore_row: Texts = Field(default=[], description="A row of a sheet to leave out, by its name. May be repeated.")
-    keep: Texts = Field(default=[], description="A row or column of a sheet that does hold ratings. May be repeated.")
+    keep: Texts = Field(default=[], description="A sheet's row or column, or a file, to be read. May be repeated.")
     time_format: str | None = Field(default=None, description="How times are written, such as %d/%m/%Y.")
     time_unit: TimeUnit | None = Field(default=None, description="What a time counts, where it is a number.")
     zone: Texts = Field(default=[], description="What a zone's abbreviation means, as BST=+01:00. May be repeated.")
@@ -104,6 +105,12 @@ class ReadOptions(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             raise RecommenderError(f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}.") from None
+
+
+class FrameOptions(ReadOptions):
+    """For a DataFrame that is handed to a model. Its values mean what they say, and `fit` has no way to answer."""
+
+    doubts_values: ClassVar[bool] = False
 
 
 class ReadSettings(ReadOptions):

@@ -15,7 +15,7 @@ from recommender.sources.attributes import read_items, read_users
 from recommender.sources.collection import Collection
 from recommender.sources.gathering import gather
 from recommender.sources.input_files import input_files
-from recommender.sources.options import ReadOptions, ReadSettings
+from recommender.sources.options import FrameOptions, ReadOptions, ReadSettings
 from recommender.sources.remote.arguments import QUERIES, requests_for
 from recommender.sources.remote.fetching import fetched_for_now
 
@@ -45,7 +45,7 @@ def read_events(
         return _events(collection, items, users, settings)
 
 
-def _events(collection: Collection, items: Source | None, users: Source | None, settings: ReadSettings) -> Events:
+def _events(collection: Collection, items: Source | None, users: Source | None, settings: ReadOptions) -> Events:
     events = collection.events(
         settings.scale,
         None if items is None else read_items(items, settings, collection.ids("item")),
@@ -65,6 +65,12 @@ def read_ratings(
     if (ratings := read_events(sources, items=items, users=users, **options).ratings) is None:
         raise RecommenderError("These are events with no ratings. Use read_events, or name the rating_col.")
     return ratings
+
+
+def read_frame(frame: Source, **options: Any) -> Events:
+    """As `read_events`, but no value is asked about: 0 is a rating like any other."""
+    settings = FrameOptions.of(**options)
+    return _events(read_files([frame], settings), None, None, settings)
 
 
 def read_files(sources: Sequence[Source], options: ReadOptions) -> Collection:

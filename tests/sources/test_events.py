@@ -4,7 +4,7 @@ import random
 import pandas as pd
 import pytest
 
-from recommender import read_events
+from recommender import RecommenderError, read_events
 from recommender.sources.pairs import read_newcomer
 
 SHOP = """InvoiceNo,StockCode,Description,Quantity,InvoiceDate,UnitPrice,CustomerID,Country
@@ -205,3 +205,25 @@ def test_random_logs_come_back_the_same_in_any_format(tmp_path, seed):
 def test_public_logs_load_whole(shared, name, shape):
     events = read_events(shared / "data" / name)
     assert (events.shape[:3], events.shape.has_order, events.ratings) == (shape, True, None)
+
+
+@pytest.mark.parametrize("name", ["order.csv", "wishlist.csv"])
+def test_events_join_ratings_only_when_asked_to(save, tmp_path, name):
+    save("user_id,item_id,rating\n1,a,4\n1,b,2\n", "ratings.csv")
+    save("user_id,item_id\n1,c\n", "to_read.csv")
+    assert read_events(tmp_path).is_all_rated
+    save("user_id,item_id,position\n2,a,0\n", name)
+    with pytest.raises(RecommenderError, match=f"--keep '{name}'"):
+        read_events(tmp_path)
+    assert len(read_events(tmp_path, keep=name)) == 3
+    assert len(read_events(tmp_path, files={name: {"rating_col": "none"}})) == 3
+    assert len(read_events(tmp_path, keep=[name, "to_read.csv"])) == 4
+
+
+@pytest.mark.parametrize("undoing", ["refund", "Returned", "remove_from_cart", "orderCancelled", "unlike"])
+def test_a_kind_that_undoes_another_counts_least(save, undoing):
+    kinds = ["view"] * 16 + ["purchase"] * 4 + ["unlock", undoing]
+    events = read_events(save("user,item,event\n" + "".join(f"a,{n},{kind}\n" for n, kind in enumerate(kinds))))
+    assert events.kind_weights == {"view": 1, "purchase": 2, "unlock": 4, undoing: 0.1}
+    assert events.weighted({"purchase": 5}).kind_weights[undoing] == 0.1
+    assert events.weighted({undoing: 3}).kind_weights[undoing] == 3

@@ -39,3 +39,14 @@ def test_a_model_takes_a_frame_of_events():
     assert recommender.Popular().fit(frame).recommend(["new"], n=1)["item_id"].tolist() == ["x"]
     with pytest.raises(RecommenderError, match="read_events"):
         recommender.read_ratings(frame)
+
+
+@pytest.mark.parametrize("values", [[0] * 36 + [3, 4, 5, 5], [1, 2, 3, 4] * 9 + [99] * 4, list(range(1000, 1040))])
+def test_only_the_readers_ask_what_a_value_means(values):
+    frame = pd.DataFrame({"user": [n // 5 for n in range(40)], "item": [n % 5 for n in range(40)], "rating": values})
+    assert Ratings.from_frame(frame).values.tolist() == values
+    assert sum(map(len, recommender.split(frame, "random", seed=0))) == 40
+    model = recommender.Baseline().fit(frame)
+    assert len(model.fold_in(frame.assign(user=frame.user + 100)).predict(frame)) == 40
+    with pytest.raises(RecommenderError, match="--scale"):
+        recommender.read_ratings(frame)

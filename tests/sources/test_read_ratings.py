@@ -123,7 +123,7 @@ def test_a_misspelt_option_gets_a_suggestion(save):
     ("name", "shape", "scale"),
     [
         ("ml-100k/u.data", (943, 1682, 100_000), (1, 5)),
-        ("ml-1m", (6040, 3706, 1_000_209), (1, 5)),
+        ("ml-1m/ratings.dat.gz", (6040, 3706, 1_000_209), (1, 5)),
         ("ml-latest-small", (610, 9724, 100_836), (0.5, 5)),
         ("movietweetings", (16_554, 10_506, 100_000), (0, 10)),
         ("filmtrust", (1508, 2071, 35_494), (0.5, 4)),

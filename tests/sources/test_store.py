@@ -128,9 +128,9 @@ def test_a_test_file_inside_an_archive_is_not_trained_on(ingest, folder, tmp_pat
 
 def test_the_store_keeps_a_log_beside_ratings(ingest, folder, monkeypatch):
     (folder / "c.csv").write_text("user,sku,event,position,description\nCy,m,view,2,Mug\nCy,m,buy,1,\n,m,view,1,Mug\n")
-    first = ingest()
+    first = ingest(options={"keep": "c.csv"})
     monkeypatch.delattr(gathering, "open_tables")
-    second = ingest()
+    second = ingest(options={"keep": "c.csv"})
     assert (first.events.to_table(), first.summary) == (second.events.to_table(), second.summary)
     assert second.events.to_table()["event"].drop_null().to_pylist() == ["buy", "view"]
     assert "Mug" in second.events.item_attributes["title"].to_pylist()
@@ -155,8 +155,8 @@ def test_a_dropped_user_is_not_in_what_was_left_out(ingest, folder, tmp_path):
     (folder / "sheet.csv").write_text("movie,Cy,Dee,Forgetme\nUp,4,2,great\nHeat,3,1,poor\n")
     (folder / "users.csv").write_text("user,town\nForgetme,a\nAnn,b\nBo,c\nCy,d\n")
     (folder / "log.csv").write_text("user,sku,description\nForgetme,n,Forgetme's mug\nAnn,m,Mug\n")
-    assert "Forgetme" not in repr(ingest().reading)
-    result = ingest(dropped=Dropped.named(["Forgetme"]))
+    assert "Forgetme" not in repr(ingest(options={"keep": "log.csv"}).reading)
+    result = ingest(options={"keep": "log.csv"}, dropped=Dropped.named(["Forgetme"]))
     assert "Forgetme" not in repr([result.summary, result.reading, result.events.item_attributes.to_pylist()])
     assert not any(b"Forgetme" in file.read_bytes() for file in tmp_path.glob("store.duckdb*"))
 

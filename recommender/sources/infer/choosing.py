@@ -6,10 +6,10 @@ from pathlib import PurePath
 
 from recommender.errors import RecommenderError
 from recommender.sources.dropping import NOBODY, Dropped
-from recommender.sources.formats import Table
+from recommender.sources.formats import Table, is_named
 from recommender.sources.infer.table import reading_of
 from recommender.sources.names import words
-from recommender.sources.options import ReadOptions
+from recommender.sources.options import NONE, ReadOptions
 from recommender.sources.reading import Purpose, Reading
 
 _SUBJECTS = {
@@ -56,23 +56,30 @@ def _one_sheet(readings: list[Reading]) -> Reading:
     return readable[0] if readable else max(readings, key=lambda one: one.form.width if one.form else 0)
 
 
-def without_side_tables(named: Sequence[tuple[str, Reading]]) -> list[Reading]:
+def without_side_tables(named: Sequence[tuple[str, Reading]], options: ReadOptions) -> list[Reading]:
     """Beside ratings.csv, movies.csv and tags.csv are left out, unless they plainly hold ratings too."""
     subjects = [subject_of(name) for name, _ in named]
     has_main = any(
         subject == "log" or (not subject and one.is_plain) for subject, (_, one) in zip(subjects, named, strict=True)
     )
-    has_ratings = any(one.layout and not one.is_log for _, one in named)
+    is_side = [has_main and subject not in (None, "log") for subject in subjects]
+    has_ratings = any(
+        one.layout and not one.is_log and (one.is_plain or not side)
+        for side, (_, one) in zip(is_side, named, strict=True)
+    )
     readings = []
-    for subject, (name, reading) in zip(subjects, named, strict=True):
+    for subject, side, (name, reading) in zip(subjects, is_side, named, strict=True):
+        is_declared_log = has_ratings and options.for_table(name).rating_col == NONE
+        is_wanted = is_declared_log or any(is_named(name, kept) for kept in options.keep)
         is_plain = reading.is_plain and not (reading.is_log and (has_ratings or subject == "other"))
-        if has_main and subject not in (None, "log") and not is_plain:
+        if side and not is_plain and not is_wanted:
             reading = Reading(member=reading.member, account=["left out, as it is not a table of ratings or events"])
         elif reading.problem:
             raise RecommenderError(f"{name}: {reading.problem}")
-        elif has_ratings and reading.is_log and reading.swap:
+        elif has_ratings and reading.layout == "long" and "rating" not in reading.roles and not is_wanted:
             raise RecommenderError(
-                f"{name}: it has no ratings, unlike the other files. If it is a log, give it a header."
+                f"{name}: it has no ratings, unlike the other files. Name only the files of ratings or, "
+                f"to learn from its rows too, as events, pass --keep {PurePath(name).name!r}."
             )
         readings.append(reading)
     return readings

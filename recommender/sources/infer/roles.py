@@ -155,8 +155,8 @@ class _Finder:
     def rating(self) -> None:
         if "rating" not in self.roles:
             self.roles["rating"] = self._unnamed_rating()
-        column = self.roles["rating"]
-        if column is None or "rating" in self.columns.given or self.columns.options.scale:
+        column, options = self.roles["rating"], self.columns.options
+        if column is None or "rating" in self.columns.given or options.scale or not options.doubts_values:
             return
         if column.is_whole and not column.is_scale and 2 * column.n_distinct > len(column.sample):
             raise RecommenderError(

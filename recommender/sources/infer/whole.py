@@ -17,14 +17,14 @@ _FEWEST_TO_TELL = 8
 def check_whole(pieces: Sequence[Piece], options: ReadOptions) -> None:
     filled = [piece for piece in pieces if len(piece.part.rows)]
     _check_users_recur(filled)
-    if options.user_col is None and not options.guest:
+    if options.doubts_values and options.user_col is None and not options.guest:
         _check_guests([piece for piece in filled if piece.reading.is_log])
     maxima = {out_of: piece.name for piece in filled for out_of in sorted(piece.part.findings.out_of)}
     if len(maxima) > 1:
         scales = " and ".join(f"out of {out_of:g} in {name}" for out_of, name in maxima.items())
         raise RecommenderError(f"The ratings are on more than one scale: {scales}. Put them on one.")
     rated = [piece.part for piece in filled if "rating" in piece.part.rows.column_names]
-    if rated and options.scale is None:
+    if rated and options.doubts_values and options.scale is None:
         ratings = pa.chunked_array([chunk for part in rated for chunk in part.rows["rating"].chunks])
         check_marks(ratings.drop_null(), set().union(*(part.findings.disowned for part in rated)))
 

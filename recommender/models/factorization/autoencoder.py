@@ -16,11 +16,11 @@ from recommender.settings import MOST_PENALTY, ModelSettings
 
 _RATED = 4.0  # added to each input, so that the code also learns from who rated the item at all
 _INPUT_SCALE, _INPUT_POWER = 4.9, 0.3
-_ENCODER_PENALTY, _DECODER_PENALTY = 500.0, 3.8  # at the greatest default width
+_ENCODER_PENALTY, _DECODER_PENALTY = 500.0, 3.8  # at _WIDEST and _USUAL_RATINGS a user
 _IMAGINARY_RATERS, _IMAGINARY_RATINGS = 10, 20
-_WIDEST = 384
+_WIDEST, _USUAL_RATINGS = 384, 150
 _BATCH_RATINGS, _BATCH_RANGE = 125_000, (8, 32)
-_LADDER = (0.25, 0.5, 1.0, 2.0, 4.0)  # coarse, as validation has fewer ratings and so favours a little too much
+_LADDER = (0.25, 0.5, 1.0, 2.0, 4.0)
 
 
 class AutoencoderSettings(ModelSettings):
@@ -101,8 +101,9 @@ class Autoencoder(AdditiveModel[AutoencoderSettings]):
 
     @property
     def _strength(self) -> float:
-        """Each hidden unit adds to a prediction's prior variance, so a wider code needs more pull."""
-        return float((self.settings.penalty or 1) * (self.settings.sized_for(self.train.shape)[0] / _WIDEST) ** 0.4)
+        """Wider codes and sparser ratings need more pull. So a `penalty` picked on part of the ratings suits all."""
+        width, per_user = self.settings.sized_for(self.train.shape)[0], len(self.train) / self.train.n_users
+        return float((self.settings.penalty or 1) * (width / _WIDEST) ** 0.4 * (_USUAL_RATINGS / per_user) ** 0.5)
 
     def _decoder_penalty(self, counts: Offsets) -> Floats:
         penalty: Floats = self._strength * _DECODER_PENALTY * np.sqrt(counts + _IMAGINARY_RATINGS)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -72,7 +73,11 @@ def _for_user(run: OpenRun, user: str | float, request: ListRequest) -> Answer:
     """No model is loaded where SQL has the whole answer."""
     cursor = run.cursor()
     user_id, is_known = find_user(cursor, user, "this is the popular list")
-    if request.has_rules or (not is_known and run.variety) or not _list_from_sql(cursor, user_id, is_known, request.n):
+    if (
+        request.has_rules
+        or (not is_known and run.has_variety_rules)
+        or not _list_from_sql(cursor, user_id, is_known, request.n)
+    ):
         _list_from_model(run, cursor, run.recommender, [user_id], request)
     return _with_reasons(cursor)
 
@@ -85,7 +90,7 @@ def _for_basket(run: OpenRun, basket: Sequence[str | float], request: ListReques
     rows = pa.table({"user_id": [_BASKET] * len(ids), "item_id": ids})
     if run.recommender.predictor:
         rows = rows.append_column("rating", pa.repeat(run.recommender.ratings.scale[1], len(ids)))
-    return _for_newcomers(run, rows, None, request._replace(excluded_items=[*request.excluded_items, *ids]))
+    return _for_newcomers(run, rows, None, request._replace(excluded_pairs=rows.select(["user_id", "item_id"])))
 
 
 def _for_newcomers(run: OpenRun, rows: "pa.Table", scale: tuple[float, float] | None, request: ListRequest) -> Answer:
@@ -98,7 +103,15 @@ def _for_newcomers(run: OpenRun, rows: "pa.Table", scale: tuple[float, float] | 
         raise RecommenderError("None of these items is one that the run knows, by id or by title.")
     if run.recommender.predictor and "rating" in rows.column_names and rows["rating"].null_count < len(rows):
         rows = _on_scale(rows, scale, run.recommender.ratings.scale)
-    folded = run.recommender.fold_in(Events.from_rows(rows))
+    newcomers = Events.from_rows(rows)
+    if newcomers.ratings and not run.recommender.predictor:
+        if scale is None and newcomers.ratings.extremes != (1, 1):
+            raise RecommenderError(
+                "This run has no ratings, so it cannot tell which of these are good. Give --scale LOW HIGH."
+            )
+        low, high = scale or (0, 1)
+        newcomers = replace(newcomers, declared_liked=(low + high) / 2, declared_indifference=(high - low) / 4)
+    folded = run.recommender.fold_in(newcomers)
     _list_from_model(run, cursor, folded, folded.events.users.text.to_pylist(), request)
     return _with_reasons(cursor)
 
@@ -138,8 +151,9 @@ def _list_from_model(
         pairs = pa.concat_tables([pairs, added.cast(pairs.schema)])
     recommendable = items["item_id"].filter(items["recommendable"]).combine_chunks()
     allowed = narrowed(recommendable, items, request.where, named)
-    variety = Variety.among(run.variety).tightened(checked(Variety, request.variety or {}))
-    cursor.register("listed", recommender.recommend(user_ids, request.n, Rules(allowed, pairs, variety)))
+    rules = Rules.of(allowed, pairs, run.settings)
+    rules = rules._replace(variety=rules.variety.tightened(checked(Variety, request.variety or {})))
+    cursor.register("listed", recommender.recommend(user_ids, request.n, rules))
 
 
 def _with_reasons(cursor: Cursor) -> Answer:

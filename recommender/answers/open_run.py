@@ -43,10 +43,12 @@ class OpenRun:
         return self.connection.cursor()
 
     @cached_property
-    def variety(self) -> dict[str, Any]:
-        """The run's rules on what may be in a list together, of those that it set."""
-        settings = json.loads((self.folder / RUN_FILE).read_bytes())["settings"]
-        return {name: settings[name] for name in ("max_per", "same_item", "new_slots") if settings.get(name)}
+    def settings(self) -> dict[str, Any]:
+        return dict(json.loads((self.folder / RUN_FILE).read_bytes())["settings"])
+
+    @property
+    def has_variety_rules(self) -> bool:
+        return any(self.settings.get(name) for name in ("max_per", "same_item", "new_slots"))
 
     @cached_property
     def recommender(self) -> "Recommender":

@@ -126,10 +126,15 @@ class Events:
         return len(self.items)
 
     @property
+    def catalogue(self) -> pa.Table | None:
+        """The attributes that models may learn from. Titles from the log may have been written in the test."""
+        return self.item_attributes if self.items_listed else None
+
+    @property
     def shape(self) -> Shape:
         has_times = self.times is not None
         traits = bool(self.ratings), has_times or self.positions is not None, has_times
-        return Shape(self.n_users, self.n_items, len(self), *traits, self.item_attributes is not None, self.repeats)
+        return Shape(self.n_users, self.n_items, len(self), *traits, self.catalogue is not None, self.repeats)
 
     @cached_property
     def by_user(self) -> Sparse:
@@ -259,10 +264,14 @@ class Events:
             again &= np.diff(self.positions[order]) > 0
         return bool(again.sum() >= _USUAL_RETURNS * len(self))
 
-    def select(self, mask: Mask) -> Self:
-        """The events where `mask` is true. Ids left with no event and no listing are forgotten."""
-        kept = self._rows(mask)
-        listed = self.item_attributes if self.items_listed else None
+    def select(self, mask: Mask, keep_idle_items: bool = False) -> Self:
+        """The events where `mask` is true. Ids left with no event and no listing are forgotten.
+
+        `keep_idle_items` keeps the items that had no event before either.
+        """
+        kept, listed = self._rows(mask), self.catalogue
+        if keep_idle_items and listed is None:
+            listed = pa.table({"item_id": self.items.text.filter(self.item_counts == 0)})
         (users, user_index), (items, item_index) = in_parallel(
             lambda side: _without_unused(*side),
             [(self.users, kept.user_index, self.user_attributes), (self.items, kept.item_index, listed)],
@@ -297,14 +306,18 @@ class Events:
             declared_liked=liked,
             declared_weights=other.kind_weights,
             declared_repeats=other.repeats,
-            declared_indifference=other.indifference or None,
+            declared_indifference=other.indifference or self.declared_indifference,
         )
 
     def on_items_of(self, other: "Events") -> Self:
         """These events by `other`'s item indices, and judged like it. Those of items that it lacks go; users stay."""
         item_index = gather(other.items.indices(self.items.text), self.item_index)
+        known = replace(self, item_index=item_index)._rows(item_index != UNKNOWN).judged_like(other)
+        if known.kinds is None and other.kind_weights:  # such as a basket: taken to be of the heaviest kind
+            heaviest = max(other.kind_weights, key=other.kind_weights.__getitem__)
+            known = replace(known, kinds=np.zeros(len(known), np.int32), kind_names=(heaviest,))
         return replace(
-            replace(self, item_index=item_index)._rows(item_index != UNKNOWN).judged_like(other),
+            known.weighted(other.kind_weights),
             items=other.items,
             item_attributes=other.item_attributes,
             items_listed=other.items_listed,

@@ -175,6 +175,8 @@ def _default_method(events: Events, share: float) -> tuple[str, str]:
     cut_off = _cut_off(events.times, share)
     later = count(events.user_index[events.times > cut_off], events.n_users)
     returning = np.count_nonzero((later > 0) & (later < events.by_user.counts))
+    if cut_off == NO_TIME:
+        return "latest", "the rows that have a time are all at one moment"
     moment = f"{datetime.fromtimestamp(0, UTC) + timedelta(microseconds=cut_off):%Y-%m-%d %H:%M} UTC"
     if returning < FEWEST_RETURNING:
         return "latest", f"too few users ({returning}) came back after {moment} for one cut-off"
@@ -188,7 +190,9 @@ def _divided(events: Events, held_out: Mask) -> Split:
 def _cut_off(times: Offsets, share: float) -> int:
     """The last moment that stays in train."""
     place = max(len(times) - round(len(times) * share) - 1, 0)
-    return int(np.partition(times, place)[place])
+    moment = int(np.partition(times, place)[place])
+    # Where the newest moment holds more than the share, all of it is held out.
+    return int(times.max(where=times < moment, initial=times.min())) if moment == times.max() else moment
 
 
 def _held_out(events: Events, holdout: Holdout, seed: int) -> Mask:

@@ -133,7 +133,7 @@ class Leaderboard:
 
     def _verdict_on_lists(self, ranker: str) -> list[str]:
         if not len(self._lists.counts):
-            return []
+            return ["The lists were not tested: no known user liked anything in the test."] if self._plan.splits else []
         best = self._lists.best(self._plan.yardsticks)
         own, theirs = (float(self._assessments[name].ndcg.mean()) for name in (ranker, best))
         if ranker == best:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from recommender.dataset.events import Events
+from recommender.dataset.tidy_rows import NO_TIME
 from recommender.kernels.arrays import Floats, Indices, Mask
 from recommender.kernels.sorting import row_sums
 from recommender.models.baselines.popular import days_before, present_moment
@@ -25,8 +26,9 @@ def audience(events: Events, item: int, n: int, barred: Mask | None = None) -> t
     lately = taste_weights = np.ones(len(events), np.float32)
     if events.times is not None:
         ages = days_before(present_moment(events), events.times)
+        dated = ages[events.times != NO_TIME]
         span = max(
-            1.0, float(np.median(ages[:: len(ages) // 100_000 + 1])) / _TASTE_HALF_LIFE
+            1.0, float(np.median(dated[:: len(dated) // 100_000 + 1])) / _TASTE_HALF_LIFE
         )  # for data of many years
         lately, taste_weights = (
             np.exp2(-np.minimum(ages / np.float32(life * span), 60)) for life in (_HALF_LIFE, _TASTE_HALF_LIFE)

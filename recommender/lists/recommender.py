@@ -137,12 +137,13 @@ class Recommender:
             excluded = Barred(self._by_row(user_ids, rules.excluded_pairs), np.arange(len(users), dtype=np.int32))
         request, shape = Request(users, allowed, excluded), (len(users), min(n, self.events.n_items))
         merged = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
-        known = users != UNKNOWN
+        known = or_zero(self.events.by_user.counts, users) > 0 if self.ranker.needs_history else users != UNKNOWN
+        request = request._replace(users=np.where(known, users, np.int32(UNKNOWN)))
         for model, chosen in ((self.ranker, known), (self.fallback, ~known)):
             places = np.flatnonzero(chosen).astype(np.int32)
             size = _USERS_AT_ONCE if model.nominators() else max(len(places), 1)
             for some in (places[first : first + size] for first in range(0, len(places), size)):
-                merged.items[some], merged.scores[some] = _obeying(rules.variety, model, request.some(some), n)
+                merged.items[some], merged.scores[some] = _obeying(rules, model, request.some(some), n)
         return merged
 
     def popular_items(self) -> pa.Table:
@@ -213,12 +214,12 @@ class Recommender:
         return Sparse(indptr, np.array(matched["item"], np.int32), np.empty(0))
 
 
-def _obeying(variety: Variety, model: Model[Any], request: Request, n: int) -> Lists:
-    if variety == Variety():
+def _obeying(rules: Rules, model: Model[Any], request: Request, n: int) -> Lists:
+    if rules.variety == Variety():
         return top_lists(model, request, n)
     from recommender.lists.variety import varied_lists  # it loads SciPy
 
-    return varied_lists(model, request, n, variety)
+    return varied_lists(model, request, n, rules.variety, rules.top)
 
 
 def _is_cold(history: Events, train: Events, users: Indices, items: Indices) -> Mask:

@@ -1,5 +1,6 @@
 """What lists must obey."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -49,16 +50,22 @@ class Rules(NamedTuple):
     allowed_items: pa.Array | pa.ChunkedArray | None = None
     excluded_pairs: pa.Table | None = None
     variety: Variety = Variety()
+    top: int = 10  # the published length
 
     def save(self, folder: Path) -> None:
         allowed = None if self.allowed_items is None else pa.table({"item_id": self.allowed_items})
         save_arrays(folder, {"allowed": allowed, "excluded": self.excluded_pairs})
-        (folder / "variety.json").write_text(self.variety.model_dump_json(), encoding="utf-8")
+        (folder / "settings.json").write_text(json.dumps(dict(self.variety, top=self.top)), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> "Rules":
-        tables, variety = load_tables(folder), Variety.model_validate_json((folder / "variety.json").read_bytes())
-        return cls(tables["allowed"]["item_id"] if "allowed" in tables else None, tables.get("excluded"), variety)
+        tables, settings = load_tables(folder), json.loads((folder / "settings.json").read_bytes())
+        return cls.of(tables["allowed"]["item_id"] if "allowed" in tables else None, tables.get("excluded"), settings)
+
+    @classmethod
+    def of(cls, allowed: pa.Array | None, excluded: pa.Table | None, settings: dict[str, Any]) -> "Rules":
+        """With the rest from a run's settings."""
+        return cls(allowed, excluded, Variety.among(settings), settings["top"])
 
 
 NO_RULES = Rules()

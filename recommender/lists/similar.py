@@ -62,7 +62,8 @@ def neighbors_of(recommender: Recommender, item_id: str, n: int, among: pa.Chunk
 
 def _likeness(recommender: Recommender) -> Likeness:
     models = with_parts(*filter(None, [recommender.predictor]), recommender.ranker).values()
-    learned = (model.vectors("items") for model in models)
+    # A predictor sees only the rated events, which may be too few to say what is alike.
+    learned = (model.vectors("items") for model in models if 2 * len(model.train) > len(model.train_events.pairs))
     tastes = next((vectors.factors for vectors in learned if vectors and vectors.factors.size), None)
     return Likeness(recommender.ranker.train_events, tastes)
 

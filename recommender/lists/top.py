@@ -26,14 +26,15 @@ class Request(NamedTuple):
 def top_lists(model: Model[Any], request: Request, n: int) -> Lists:
     """Each user's best `n` items, of those that the request allows and, without repeats, that are new to them."""
     users, leaders = request.users, leaders_for(model, request, n)
-    if model.nominators():
-        candidates = nominated(model, request, n)
+    if nominators := model.nominators():
+        candidates = nominated(model, request)
 
         def scored(lists: Indices) -> Rows:
             some = candidates.some(lists[0], lists[-1] + 1)
             return Rows(some.indptr, some.items, model.score_candidates(some))
 
-        return leaders.among_rows(scored, fill=False)
+        lists, (first, depth) = leaders.among_rows(scored, fill=False), nominators[0]
+        return lists if n <= depth else _topped_up(lists, top_lists(first, request, n).items)
     if (terms := model.terms()) is not None:
         return leaders.among_promising(PromisingFirst(terms, users, leaders.candidates), users)
     if model.shortlist(users[:0]) is not None:
@@ -48,13 +49,27 @@ def top_lists(model: Model[Any], request: Request, n: int) -> Lists:
     return lists
 
 
-def nominated(model: Model[Any], request: Request, n: int = 0) -> Candidates:
+def nominated(model: Model[Any], request: Request) -> Candidates:
     """The best items of the model's nominators. They obey the request, so that a filter leaves enough of them."""
-    (first, depth), *others = model.nominators()
-    offers = [top_lists(one, request, length).items for one, length in [(first, max(depth, n)), *others]]
+    offers = [top_lists(nominator, request, depth).items for nominator, depth in model.nominators()]
     items = np.sort(np.hstack(offers), axis=1)
     is_new = np.diff(items, axis=1, prepend=UNKNOWN) > 0
     return Candidates(request.users, np.append(0, is_new.sum(axis=1).cumsum()), items[is_new])
+
+
+def _topped_up(lists: Lists, more: Indices) -> Lists:
+    """Where the candidates ran out, `more` follows them. It never competes, so a list's start ignores its length."""
+    rows = np.arange(len(more))[:, None]
+    is_new = (more != UNKNOWN) & ~np.isin(rows << 32 | more, rows << 32 | lists.items)
+    lengths = (lists.items != UNKNOWN).sum(axis=1, keepdims=True)
+    places = lengths + is_new.cumsum(axis=1) - 1
+    row, column = np.nonzero(is_new & (places < lists.items.shape[1]))
+    place, last = places[row, column], lengths[row, 0] - 1
+    lists.items[row, place], lists.scores[row, place] = (
+        more[row, column],
+        lists.scores[row, last] - np.log1p(place - last),
+    )
+    return lists
 
 
 def _shortlist(model: Model[Any], users: Indices) -> Rows:

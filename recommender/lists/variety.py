@@ -47,15 +47,18 @@ class Groups(NamedTuple):
         )
 
 
-def varied_lists(model: Model[Any], request: Request, n: int, variety: Variety) -> Lists:
-    """`top_lists`, looking further down each ranking for as long as the rules leave a list short."""
+def varied_lists(model: Model[Any], request: Request, n: int, variety: Variety, top: int) -> Lists:
+    """`top_lists`, looking further down each ranking for as long as the rules leave a list short.
+
+    `top` is the length of the published lists, which settles where the new items go.
+    """
     events = model.train_events
     groups, allowed = (
         Groups.of(events, variety),
         np.ones(events.n_items, np.bool_) if request.allowed is None else request.allowed,
     )
     is_new = new_items(events) & allowed if variety.new_slots else np.zeros(events.n_items, np.bool_)
-    last_slot = min(n, max(_FIRST_PAGE, variety.new_slots))
+    last_slot = min(top, max(_FIRST_PAGE, variety.new_slots))
     slots, owned = (max(last_slot - variety.new_slots, 0), last_slot, is_new), model.history_events.pairs.by_user
 
     def picked(ranked: Lists, newest: Indices, users: Indices) -> Lists:
@@ -68,7 +71,8 @@ def varied_lists(model: Model[Any], request: Request, n: int, variety: Variety) 
     everything = np.flatnonzero(allowed).astype(np.int32)[None]
     nobody = np.array([UNKNOWN], np.int32)
     whole = picked(Lists(everything, np.zeros(everything.shape, np.float32)), everything[:, :0].copy(), nobody)
-    longest = np.count_nonzero(whole.items != UNKNOWN)
+    is_exact = np.diff(groups.indptr).max() <= 1  # with several groups to an item, the order matters
+    longest = np.count_nonzero(whole.items != UNKNOWN) if is_exact else n
 
     newest = newest_for(model, request, is_new, _DEEPER * variety.new_slots)
     lists = Lists(whole.items.repeat(len(request.users), axis=0), whole.scores.repeat(len(request.users), axis=0))

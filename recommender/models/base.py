@@ -111,6 +111,7 @@ class Model(ABC, Generic[S]):
     predicts: ClassVar[bool] = False
     needs_ratings: ClassVar[bool] = False
     reads_attributes: ClassVar[bool] = False  # so it can tell apart items that nobody has rated
+    needs_history: ClassVar[bool] = False  # a user who is listed, but has no events, is treated as unknown
     has_tables: ClassVar[bool] = False  # its biases or neighbours are published even if another model is chosen
     compares_items: ClassVar[bool] = False  # it has `neighbors` and `similarities` for them
     shortlisted: ClassVar[bool] = False  # `score` is costly, so in a huge catalogue only the most taken are ranked

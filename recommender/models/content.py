@@ -112,7 +112,7 @@ class Content(Predictor[ContentSettings]):
 
     @cached_property
     def _matrix(self) -> sparse.csr_array:
-        groups = attribute_features(self.train.item_attributes, self.train.items)
+        groups = attribute_features(self.train.catalogue, self.train.items)
         nothing = sparse.csr_array((self.train.n_items, 0), dtype=np.float32)
         return sparse.hstack([nothing, *(one.matrix for one in groups)], format="csr")
 

@@ -8,7 +8,7 @@ from recommender.dataset.kinds import undoes
 from recommender.evaluation.experiment import Experiment
 from recommender.evaluation.leaderboard import Choice
 from recommender.evaluation.meaning import has_one_rating_value, interpreted
-from recommender.lists.rules import Rules, Variety
+from recommender.lists.rules import Rules
 from recommender.lists.variety import Groups
 from recommender.pipeline.data_tables import write_data_tables
 from recommender.pipeline.ingesting import Inputs
@@ -27,7 +27,7 @@ def split(run: Run, data: Inputs) -> Experiment:
     events = interpreted(events, settings)
     if test is not None and settings.weights:
         test = test.weighted(settings.weights)
-    rules = Rules(data.allowed_items, data.excluded_pairs, Variety.among(dict(settings)))
+    rules = Rules.of(data.allowed_items, data.excluded_pairs, dict(settings))
     Groups.of(events, rules.variety)  # before any fit, so that a mistyped attribute costs no wait
     shared = run.work / "experiment" if settings.dask.workers or settings.dask.scheduler else None
     experiment = Experiment(events, test, settings, rules, shared)

@@ -13,7 +13,7 @@ from recommender.evaluation.live import Sequel
 from recommender.evaluation.metrics import LIST_LENGTH
 from recommender.evaluation.significance import Contest
 from recommender.lists.recommender import Recommender
-from recommender.lists.rules import Rules, Variety
+from recommender.lists.rules import Rules
 from recommender.models.registry import fallback_name
 from recommender.models.saving import load_model
 from recommender.pipeline.run import Run
@@ -54,7 +54,7 @@ def _scores(folder: Path, events: Events) -> list[dict[str, Any]]:
     scores = {ranker: sequel.ndcg(_published_lists(folder, sequel.users.text))}
     if (yardstick := fallback_name(fitted.shape)) != ranker:
         model = load_model(yardstick, folder / MODELS_FOLDER, fitted, {})
-        rules = Rules(*saved_filters(folder, fitted, NOBODY), Variety.among(settings))
+        rules = Rules.of(*saved_filters(folder, fitted, NOBODY), settings)
         n = min(scoring["top"], LIST_LENGTH)
         scores[yardstick] = sequel.ndcg(Recommender(model, model).recommend(sequel.users.text, n, rules))
     contest = Contest(scores, np.ones(len(sequel.users)))

@@ -52,7 +52,9 @@ def saved_events(folder: Path, users: Dropped) -> Events:
     # `select` would also drop those who have only events of weight 0, and they too have a list.
     user_index = (np.cumsum(~is_gone, dtype=np.int32) - 1)[events.user_index[stays]]
     others = Ids(events.users.text.filter(~is_gone))
-    return replace(events.select(stays), users=others, user_index=user_index, user_attributes=attributes)
+    return replace(
+        events.select(stays, keep_idle_items=True), users=others, user_index=user_index, user_attributes=attributes
+    )
 
 
 def saved_test(folder: Path, users: Dropped) -> Events | None:

@@ -72,3 +72,15 @@ def test_new_items_end_a_full_list_and_suit_its_reader(model, books):
 def test_a_mistyped_attribute_is_named(model):
     with pytest.raises(recommender.RecommenderError, match="Did you mean 'author'"):
         lists(model, ["u0"], 3, max_per={"autor": 1})
+
+
+def test_an_item_with_every_genre_does_not_cut_lists_short():
+    ids = [f"i{n:03}" for n in range(101)]
+    attributes = pa.table(
+        {"item_id": ids, "genres": [list("abcdefghij"), *([letter] for letter in "abcdefghij" for _ in range(10))]}
+    )
+    rows = pa.Table.from_pylist(
+        [{"user_id": f"u{n}", "item_id": item} for k, item in enumerate(ids[1:]) for n in range(100 - k)]
+    )
+    model = recommender.Popular().fit(Events.from_rows(rows, item_attributes=attributes))._recommender
+    assert len(lists(model, ["nobody"], 10, max_per={"genres": 1})) == 10

@@ -56,3 +56,17 @@ def test_likely_liked_is_the_product_of_two_chances(planted):
     pairs = planted.users.indices(lists.user_id), planted.items.indices(lists.item_id)
     liked = norm.sf(3.5, bayes.unclipped(*pairs), bayes.intervals.widths(*pairs))
     np.testing.assert_allclose(lists.score, rated.clip(0) * liked, atol=0.015)
+
+
+@pytest.mark.parametrize("n_users", [12, 60])
+def test_with_repeats_a_users_own_items_get_the_formulas_score_too(n_users):
+    taken = np.random.default_rng(0).random((n_users, 30)) < 0.3
+    taken[0], taken[:, 0] = True, True
+    users, items = np.nonzero(taken)
+    frame = pd.DataFrame({"user_id": users + 100, "item_id": items + 100, "rating": 1})
+    model = recommender.Ease(penalty=3).fit(frame, repeats=True)
+    inverse = np.linalg.inv(taken.T @ taken.astype(float) + 3 * np.eye(30))
+    expected = taken @ (np.eye(30) - inverse / inverse.diagonal())
+    for fitted in (model, model.fold_in(frame)):
+        scores = fitted.recommend(n=30).pivot(index="user_id", columns="item_id", values="score")
+        np.testing.assert_allclose(scores, expected, atol=1e-4)

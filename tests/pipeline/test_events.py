@@ -84,11 +84,29 @@ def test_the_shell_answers_from_it_or_says_why_not(run, shell):
         assert (status, "no ratings" in said) == (1, True)
 
 
-def test_a_longer_list_starts_with_the_published_one(run):
+@pytest.mark.parametrize("n", [20, 150])
+def test_a_longer_list_starts_with_the_published_one(run, n):
     published = run.sql("from recommendations where user_id = '7'")
-    longer = run.recommend("7", 20)
+    longer = run.recommend("7", n)
+    assert longer.item_id.nunique() == n
+    assert longer.score.is_monotonic_decreasing
     assert longer.item_id[:10].tolist() == published.item_id.tolist()
     assert longer.because_id[:10].fillna("").tolist() == published.reason_item_id.fillna("").tolist()
+
+
+def test_a_newcomers_ratings_keep_their_values_and_so_need_their_scale(run):
+    loved, hated = (run.recommend(ratings=dict.fromkeys(["3", "4", "5"], value), scale=(1, 5)) for value in (5, 1))
+    assert hated.because_id.isna().all()
+    assert loved.because_id.notna().any()
+    with pytest.raises(recommender.RecommenderError, match="--scale"):
+        run.recommend(ratings={"3": 5, "4": 4})
+
+
+def test_a_dropped_kind_is_dropped_from_a_newcomer_too(shop):
+    model = recommender.Follows().fit(shop, weights={"view": 0})
+    user = shop.by_user.counts.argmax()
+    folded = model.fold_in(shop.select(shop.user_index == user)).recommend()
+    pd.testing.assert_frame_equal(folded, model.recommend(folded.user_id[0]))
 
 
 def test_a_basket_gets_its_own_kind_and_never_itself(run):

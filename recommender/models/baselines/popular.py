@@ -90,10 +90,10 @@ def present_moment(events: Events) -> int:
 
 
 def first_seen(events: Events, now: int) -> Offsets:
-    """The time of each item's oldest event, or `now`."""
+    """The time of each item's oldest event, or `now`. An event with no time is older than any other."""
     assert events.times is not None
     first = np.full(events.n_items, now)
-    np.minimum.at(first, events.item_index, np.where(events.times == NO_TIME, now, events.times))
+    np.minimum.at(first, events.item_index, events.times)
     return first
 
 

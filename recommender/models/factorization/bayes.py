@@ -171,7 +171,7 @@ class Bayes(Drifting[BayesSettings]):
         )
         user_groups += [group.matrix for group in attribute_features(train.user_attributes, train.users)]
         item_groups = _rating_features(train.item_counts, train.by_user.pattern(train.n_items).T, train.item_counts)
-        item_groups += [group.matrix for group in attribute_features(train.item_attributes, train.items)]
+        item_groups += [group.matrix for group in attribute_features(train.catalogue, train.items)]
         users = Side(by_user, user_groups, factors, USER_SHAPES, randoms[0])
         return Chain(users, Side(by_item, item_groups, factors, ITEM_SHAPES, randoms[1]), randoms[2])
 

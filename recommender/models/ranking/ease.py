@@ -19,6 +19,7 @@ from recommender.settings import MOST_PENALTY, ModelSettings
 _SIZE_RANGE = (2_000, 12_000)
 _ENOUGH_RATINGS = 10  # to learn much about an item
 _LADDER_STEP, _LADDER_REACH = 2.5, 4
+_INFLUENCE_COLUMNS = 512
 _FEW_USERS = 16  # up to this many, reading just their rows of the matrix beats packing all of it
 
 
@@ -88,10 +89,14 @@ class Ease(Model[EaseSettings]):
             self.item_scale = -np.reciprocal(self.inverse.diagonal())
 
     def score(self, users: Indices, items: Span) -> Floats32:
-        return self._by_items(users, items) if len(self.core) else self._by_users(users, items)
+        scores = self._by_items(users, items) if len(self.core) else self._by_users(users, items)
+        if self.train_events.repeats:  # both forms leave B's diagonal in, which matters only for the user's own items
+            own = (self._own_corrections[users][:, np.arange(self.train.n_items)[items]]).tocoo()
+            scores[own.row, own.col] += own.data
+        return scores
 
     def score_candidates(self, candidates: Candidates) -> Floats32:
-        if not len(self.core):
+        if not len(self.core) or self.train_events.repeats:
             return super().score_candidates(candidates)
         indptr, rated = self._core_history
         places = np.maximum(self._place_of[candidates.items], 0)
@@ -107,10 +112,13 @@ class Ease(Model[EaseSettings]):
                 self.inverse[targets, sources] * self.item_scale[targets] * (np.minimum(sources, targets) != UNKNOWN)
             )
         else:
-            raters = self.train.by_item.pattern(self.train.n_users)
+            raters, links = self.train.by_item.pattern(self.train.n_users), np.empty(len(pairings.targets), np.float32)
             (rows, row_of), (columns, column_of) = (np.unique(one, return_inverse=True) for one in pairings[1:3])
-            block = raters[rows] @ (raters[columns] @ self.inverse).T
-            links = block[row_of, column_of] * self.item_scale[pairings.targets]
+            for first in range(0, len(columns), _INFLUENCE_COLUMNS):
+                block = raters[rows] @ (raters[columns[first : first + _INFLUENCE_COLUMNS]] @ self.inverse).T
+                some = np.flatnonzero((first <= column_of) & (column_of < first + _INFLUENCE_COLUMNS))
+                links[some] = block[row_of[some], column_of[some] - first]
+            links *= self.item_scale[pairings.targets]
         return np.where(pairings.sources == pairings.targets, np.float32(0), links)
 
     def fold_in(self) -> None:
@@ -155,6 +163,15 @@ class Ease(Model[EaseSettings]):
         shared = self.history.by_user.pattern(self.train.n_items) @ self.train.by_item.pattern(self.train.n_users)
         mix: Floats32 = shared @ self.inverse
         return mix
+
+    @cached_property
+    def _own_corrections(self) -> sparse.csr_array:
+        own = self.history.by_user.pattern(self.train.n_items)
+        if len(self.core):
+            own.data *= self._place_of[own.indices] != UNKNOWN
+        elif self.trained is not self:
+            own.data -= self.item_scale[own.indices]
+        return own
 
     @cached_property
     def _place_of(self) -> Indices:

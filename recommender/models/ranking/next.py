@@ -48,6 +48,7 @@ class Next(Model[NextSettings]):
 
     name = "next"
     Settings = NextSettings
+    needs_history = True
 
     uses_clock: bool
     leader: str  # the part that did best alone

@@ -127,7 +127,7 @@ class Sequence(Model[SequenceSettings]):
 
     def _features(self) -> sparse.csr_array:
         events = self.train_events
-        groups = [group.matrix for group in attribute_features(events.item_attributes, events.items)]
+        groups = [group.matrix for group in attribute_features(events.catalogue, events.items)]
         if not groups:
             return sparse.csr_array((events.n_items, 0), dtype=np.float32)
         return sparse.hstack(groups, format="csr") / np.float32(len(groups) ** 0.5)

@@ -153,7 +153,9 @@ class Leaderboard:
             return []
         best = self._errors.best(rivals)
         if self._rmse(best) >= self._rmse(AVERAGE) or not self._errors.differ(best, AVERAGE):
-            return ["No model is a real improvement on the raw average: no gain is beyond noise."]
+            unbeaten = ["No model is a real improvement on the raw average: no gain is beyond noise."]
+            why = f"{predictor} is the predictor only because it is named first, and is within noise of the best."
+            return unbeaten + [why] * (predictor != best)
         gain = 1 - self._rmse(best) / self._rmse(AVERAGE)
         verdict = [f"{best} has the lowest test RMSE, {gain:.1%} below the raw average's, which is beyond noise."]
         if best != predictor:

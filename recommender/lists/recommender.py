@@ -211,7 +211,7 @@ class Recommender:
         matched = rows.join(known, "user_id", join_type="inner")
         matched = matched.sort_by([("row", "ascending"), ("item", "ascending")])
         indptr = np.searchsorted(matched["row"].to_numpy(), np.arange(len(asked) + 1))
-        return Sparse(indptr, np.array(matched["item"], np.int32), np.empty(0))
+        return Sparse(indptr, matched["item"].to_numpy().astype(np.int32), np.empty(0))
 
 
 def _obeying(rules: Rules, model: Model[Any], request: Request, n: int) -> Lists:

@@ -86,6 +86,7 @@ def lists(sample: Sample, tables: RunTables, recommender: Recommender, row_name:
     if not (listed := [user for user in sample.users if user["user_id"] in _ids(rows, "user_id")]):
         yield Paragraph("The sampled users have no item left to recommend.")
         return
+    liked = recommender.events.liked
     ranker, predictor = recommender.ranker.name, (recommender.predictor or recommender.ranker).name
     roles = (
         "" if ranker == predictor else f" They are ordered by {ranker}, and the ratings are predicted by {predictor}."
@@ -100,11 +101,11 @@ def lists(sample: Sample, tables: RunTables, recommender: Recommender, row_name:
     ]
     for place in sorted({len(listed) * (2 * part + 1) // (2 * _LISTS) for part in range(_LISTS)}):
         user, n_ratings = listed[place]["user_id"], listed[place]["n_ratings"]
-        favourites = [row for row in sample.ratings if row["user_id"] == user][:_FAVOURITES]
+        favourites = [row for row in sample.ratings if row["user_id"] == user and row["rating"] >= liked][:_FAVOURITES]
         yield Subheading(f"User {shortened(user)}, with {counted(n_ratings, row_name)}")
         if favourites:
             titles = (f"{shortened(row['title'])} ({row['rating']:g})" for row in favourites)
-            yield Paragraph(f"Rated highest: {'; '.join(titles)}")
+            yield Paragraph(f"Liked most: {'; '.join(titles)}")
         if latest := tables.query("sample_events", users=[user], n=_FAVOURITES):
             yield Paragraph(f"Most recent: {'; '.join(shortened(row['title']) for row in latest)}")
         yield Table.of([row for row in rows if row["user_id"] == user], columns)

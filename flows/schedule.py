@@ -31,6 +31,7 @@ from prefect.types.entrypoint import EntrypointType
 from pydantic import ValidationError
 
 from recommender.errors import RecommenderError, unknown_name
+from recommender.models.own import Imports, import_again, imported
 from recommender.pipeline.config import RunSettings
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import record_refusal
@@ -68,9 +69,7 @@ def run_on_schedule(
     """Register the deployment and start its runs, one at a time, until Ctrl-C or SIGTERM."""
     # Small, to fit a pipe's buffer: handing more to a process that dies as it starts would block the runner for ever.
     packed = zlib.compress(json.dumps(settings.with_secrets()).encode())
-    flow = pipeline_flow(
-        lambda: checked(RunSettings, json.loads(zlib.decompress(packed))), partial(_announce, warehouse)
-    )
+    flow = pipeline_flow(partial(_unpacked, packed, imported()), partial(_announce, warehouse))
     for hook_on in (flow.on_crashed, flow.on_failure):
         hook_on(lambda flow, flow_run, state: _announce_crash(warehouse, flow, flow_run, state))
     flow.on_cancellation(lambda flow, flow_run, state: note(f"Run {_name_now(flow_run)} was cancelled."))
@@ -104,6 +103,11 @@ def run_on_schedule(
     threading.Thread(target=copy_context().run, args=(_sweep,), daemon=True).start()
     signal.signal(signal.SIGINT, runner.handle_sigterm)  # as orderly an end as the runner gives SIGTERM
     asyncio.run(runner.start())
+
+
+def _unpacked(packed: bytes, imports: Imports) -> RunSettings:
+    import_again(imports)
+    return checked(RunSettings, json.loads(zlib.decompress(packed)))
 
 
 def _clear_earlier_runs(name: str, version: str) -> None:

@@ -1,6 +1,7 @@
 """Ratings or events in; accuracy reports, predicted ratings and top-N lists out.
 
-Names load on first use, so that a quick command pays for no import that it does not need.
+Names load on first use, so that a quick command pays for no import that it does not need. Editors read them
+from __init__.pyi.
 """
 
 from importlib import import_module
@@ -9,15 +10,25 @@ from typing import Any
 from recommender.models.registry import MODELS as _MODELS
 
 _EXPORTS = {
+    "Comparison": "pipeline.compare.Comparison",
+    "Estimator": "api.estimator.Estimator",
     "Events": "dataset.events.Events",
+    "FitContext": "models.base.FitContext",
     "Model": "models.base.Model",
+    "ModelSettings": "settings.ModelSettings",
     "Predictor": "models.base.Predictor",
+    "PublishedRun": "answers.published.PublishedRun",
     "Ratings": "dataset.ratings.Ratings",
     "RecommenderError": "errors.RecommenderError",
+    "UNKNOWN": "dataset.ids.UNKNOWN",
+    "check_model": "api.contract.check_model",
+    "compare": "pipeline.compare.compare",
+    "contract_checks": "api.contract.contract_checks",
     "folds": "dataset.splitting.folds",
     "frobenius_norm": "api.frobenius.frobenius_norm",
     "load": "api.estimator.load",
     "open": "answers.published.open_warehouse",
+    "or_zero": "models.base.or_zero",
     "read_events": "sources.ratings.read_events",
     "read_ratings": "sources.ratings.read_ratings",
     "run": "pipeline.plain.run",

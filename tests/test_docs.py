@@ -1,10 +1,12 @@
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
 from recommender import generation
 from recommender.models.registry import MODELS, model_class
+from recommender.pipeline.config import load_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -35,5 +37,17 @@ def test_the_python_page_runs_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     generation.write_demo(tmp_path)
     names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL)[1], names)
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "my_models", raising=False)
+    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        if "class ItemMean" in block:
+            assert len(block.splitlines()) < 30
+            (tmp_path / "my_models.py").write_text(block, encoding="utf-8")
+        else:
+            exec(block, names)
+    (tmp_path / "own.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1], encoding="utf-8")
+    assert load_settings(tmp_path / "own.toml", {"sources": ["ratings.csv"]}).grids()["ItemMean"][0].damping == 10
+    del sys.modules["my_models"]
+    assert names["board"].set_index("model").test_rmse.idxmax() == "mean"
     assert names["model"].rmse(names["test"]) < names["train"].spread

@@ -5,11 +5,10 @@ import shutil
 import sys
 import threading
 
-from recommender.wording import visible
+from recommender.wording import progress_bar
 
 from .output import note
 
-BAR_WIDTH = 24
 ERASE_LINE = "\r\x1b[K"
 _screen = threading.Lock()
 
@@ -33,9 +32,8 @@ def show_library_log() -> None:
 
 def show_bar(name: str, fraction: float | None = None) -> None:
     """Show the step under way, until the next line or bar takes its place."""
-    bar = "..." if fraction is None else f"[{'#' * round(fraction * BAR_WIDTH):<{BAR_WIDTH}}] {fraction:.0%}"
     with _screen:
-        _draw(f"{visible(name)} {bar}")
+        _draw(progress_bar(name, fraction))
 
 
 def clear_bar() -> None:

@@ -3,22 +3,32 @@
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+import duckdb
 import pandas as pd
 from pandas.api.types import is_list_like
 
 from recommender.answers import items, lists, pairs, queries
 from recommender.answers.open_run import Answer, OpenRun
 from recommender.answers.titles import find_item
+from recommender.display import card
 from recommender.errors import RecommenderError, unknown_name
 from recommender.sources.options import ReadOptions
 from recommender.warehouse.connection import plain_errors
-from recommender.warehouse.layout import DEFAULT_WAREHOUSE
+from recommender.warehouse.layout import DEFAULT_WAREHOUSE, REPORT_FILE
 from recommender.warehouse.schema import TABLES
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 File = str | PathLike[str]
 Id = str | float
+_FACTS = ("status", "reason", "n_ratings", "n_users", "n_items", "predictor", "ranker")
+_SHOWN = {
+    "rmse_report": ["model", "test_rmse", "rmse_low", "rmse_high", "chosen", "beyond_noise"],
+    "ranking_report": ["model", "ndcg", "recall", "chosen", "beyond_noise"],
+}
 
 
 def open_warehouse(warehouse: File = DEFAULT_WAREHOUSE, run: str | None = None) -> "PublishedRun":
@@ -40,6 +50,15 @@ class PublishedRun:
     def __repr__(self) -> str:
         return f"<PublishedRun {self.folder}>"
 
+    def _repr_html_(self) -> str:
+        try:
+            runs = self.sql("from runs where run_id = ?", [self.run_id]).dropna(axis="columns")
+            reports = {name: self.table(name)[columns] for name, columns in _SHOWN.items()}
+        except (RecommenderError, duckdb.Error):  # closed, or removed since
+            return card(f"Run {self.run_id}, no longer open", {"folder": self.folder})
+        facts = {name: value for name in _FACTS for value in runs.get(name, ())}
+        return card(f"Run {self.run_id}", facts | {"report": self.folder / REPORT_FILE}, reports.values())
+
     def __enter__(self) -> Self:
         return self
 
@@ -60,6 +79,13 @@ class PublishedRun:
         if name not in TABLES:
             raise unknown_name("table", name, TABLES)
         return self.sql(f"from {name}")
+
+    @plain_errors()
+    def figures(self) -> dict[str, "Figure"]:
+        """Those of the report's charts that this run has: rmse, ndcg_by_run, rmse_by_run, activity and predictions."""
+        from recommender.answers.figures import run_figures  # the charts' library is slow to load
+
+        return run_figures(self._run)
 
     @plain_errors()
     def recommend(

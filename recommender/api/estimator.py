@@ -5,28 +5,31 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pydantic import Field
 
+from recommender.api.lineup import Lineup, Member
+from recommender.api.progress import metered
 from recommender.dataset.events import Events
 from recommender.dataset.ratings import Ratings
+from recommender.display import card
 from recommender.errors import RecommenderError, unknown_name
 from recommender.evaluation.meaning import has_one_rating_value, interpreted
 from recommender.evaluation.metrics import list_quality, prediction_errors, rmse
 from recommender.evaluation.options import Meaning
-from recommender.evaluation.recipe import Recipe
 from recommender.evaluation.trainer import Trainer
-from recommender.evaluation.tuning import grid
 from recommender.lists.recommender import Recommender
 from recommender.lists.rules import Rules
 from recommender.lists.similar import neighbor_table, similar_items
 from recommender.models.base import Model
-from recommender.models.registry import MODELS, class_address, model_class
+from recommender.models.own import import_own, with_parts_as
+from recommender.models.registry import MODELS, is_taken, model_class, model_name
 from recommender.models.saving import with_parts
 from recommender.settings import checked
 from recommender.sources.frames import as_ids, cell_text
@@ -44,24 +47,35 @@ class Estimator:
     """A model with its settings and, after `fit`, what it learned.
 
     A list given for a setting is searched on validation. A dict under another model's name holds the settings of
-    that part, as in `ItemKNN(baseline={"damping": 5})`.
+    that part, as in `ItemKNN(baseline={"damping": 5})`. Where a setting names models, it also takes classes and
+    configured models, as in `Hybrid(models=["bayes", Mine(damping=5)])`.
     """
 
     name: ClassVar[str]
+    kind: ClassVar[type[Model[Any]]]
 
     def __init__(self, **settings: Any) -> None:
-        others = MODELS.keys() - {self.name}
+        others = MODELS.keys() - {self.name} - self.kind.Settings.model_fields.keys()
         parts = {name: value for name, value in settings.items() if name in others and isinstance(value, dict)}
+        self._given, self._parts = settings, Lineup()
+        for name, given in parts.items():
+            self._parts.include({name: Member(model_class(name), with_parts_as(self._part_name, given))})
         own = {name: value for name, value in settings.items() if name not in parts}
-        self._given = settings
-        self._grids = {
-            name: grid(model_class(name).Settings, given) for name, given in (parts | {self.name: own}).items()
-        }
+        self._member = Member(self.kind, with_parts_as(self._part_name, own))
+        self._lineup.recipe()  # refuses a bad setting now, and not at the fit
         self._trainer: Trainer | None = None
         self._fitted: Recommender | None = None
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._given.items())})"
+
+    def _repr_html_(self) -> str:
+        summary = (self.kind.__doc__ or "").strip().partition("\n")[0]
+        if not (self._trainer or self._fitted):
+            settings = dict(self._lineup.recipe().grid(self.name)[0]) | self._given
+            return card(f"{type(self).__name__}, not fitted", settings, lines=filter(None, [summary]))
+        facts = {"fitted on": repr(self._model.train_events).strip("<>"), "parts": ", ".join(self._model.parts) or None}
+        return card(type(self).__name__, facts | self.settings, [self.trials], filter(None, [summary]))
 
     def fit(
         self,
@@ -71,16 +85,19 @@ class Estimator:
         liked: float | None = None,
         weights: Mapping[str, float] | None = None,
         repeats: bool | None = None,
+        progress: bool = True,
     ) -> Self:
         """Learn from ratings or events. `liked`, `weights` and `repeats` are as in a run's settings."""
         options = checked(_FitOptions, {"seed": seed, "liked": liked, "weights": weights or {}, "repeats": repeats})
-        events, recipe = Events.of(data), Recipe(self._grids, options.seed)
+        events, recipe = Events.of(data), self._lineup.recipe(options.seed)
         if has_one_rating_value(events) and not recipe.kind(self.name).needs_ratings:
             events = events.without_ratings()
         events = interpreted(events, options)
-        recipe.waves([self.name], events.shape)  # refuses a model that is built from itself
-        trainer = Trainer(events, recipe)
-        trainer.fit(self.name)
+        waves, trainer = recipe.waves([self.name], events.shape), Trainer(events, recipe)
+        with metered(progress) as meter:
+            # A model that the data does not suit is refused by its own name, and not by a part's.
+            for name in [self.name] if self.kind.lacks(events.shape) else chain(*waves):
+                trainer.fit(name, meter.step(f"fit {name}"))
         self._trainer, self._fitted = trainer, None
         return self
 
@@ -170,6 +187,21 @@ class Estimator:
         fitted.save(Path(folder))
 
     @property
+    def _lineup(self) -> Lineup:
+        return Lineup({**self._parts, self.name: self._member})
+
+    def _part_name(self, given: Any) -> Any:
+        """A model among the settings becomes a part, and its name takes its place."""
+        if not (isinstance(given, Estimator | type) or (isinstance(given, str) and ":" in given)):
+            return given
+        part = as_estimator(given)
+        self._parts.include(part._parts)
+        name = self._parts.free_name(part.name, part._member)
+        if name not in MODELS:
+            self._parts[name] = part._member
+        return name
+
+    @property
     def _model(self) -> Model[Any]:
         return self._trainer.fit(self.name) if self._trainer and not self._fitted else self._recommender.ranker
 
@@ -194,28 +226,58 @@ class Estimator:
         return _frame(similar_items(self._recommender, n))
 
 
-@cache
+ModelLike = str | Estimator | type[Estimator] | Model[Any] | type[Model[Any]]  # `Mine()` looks a Model to an editor
+
+
+def as_estimator(given: ModelLike) -> Estimator:
+    """From a name, `package.module:Class`, a class or a configured model."""
+    if isinstance(given, str):
+        if ":" in given:
+            import_own(given.partition(":")[0])
+        return estimator_class(given)()
+    made: object = cast(Any, given)() if isinstance(given, type) and issubclass(given, Estimator | Model) else given
+    if not isinstance(made, Estimator):
+        raise RecommenderError(f"{given!r} is not a model. Give a name, ALS(...) or a subclass of recommender.Model.")
+    return made
+
+
 def estimator_class(name: str) -> type[Estimator]:
-    """The Estimator of a registered model, with that model's class name, docstring and settings."""
-    kind = model_class(name)
+    return estimator_of(model_class(name))
+
+
+@cache
+def estimator_of(kind: type[Model[Any]]) -> type[Estimator]:
+    """The Estimator of a model, with that model's class name, docstring and settings."""
     signature = inspect.Signature(
         [
             inspect.Parameter(setting, inspect.Parameter.KEYWORD_ONLY, default=field.default)
             for setting, field in kind.Settings.model_fields.items()
         ]
     )
-    members = {"name": name, "__doc__": kind.__doc__, "__module__": "recommender", "__signature__": signature}
-    return type(kind.__name__, (Estimator,), members)
+    members = {"name": model_name(kind), "kind": kind, "__doc__": kind.__doc__, "__signature__": signature}
+    return type(kind.__name__, (Estimator,), members | {"__module__": "recommender"})
 
 
 def load(folder: File) -> Estimator:
-    """A model that `save` wrote."""
+    """A model that `save` wrote. If it is your own, or has yours as a part, import or define that class first."""
     fitted = Recommender.load(Path(folder))
-    parts = with_parts(*fitted.ranker.parts.values()).items()
-    changed = {name: given for name, part in parts if (given := part.settings.model_dump(exclude_defaults=True))}
-    estimator = estimator_class(class_address(type(fitted.ranker)))(**dict(fitted.ranker.settings), **changed)
+    estimator = _configured_like(fitted.ranker, dict(fitted.ranker.settings))
     estimator._fitted = fitted
     return estimator
+
+
+def _configured_like(model: Model[Any], settings: Mapping[str, Any]) -> Estimator:
+    """Parts are given as the classes that were loaded, so that no text from the files is taken for an address."""
+    parts = with_parts(*model.parts.values())
+    changed = {name: part.settings.model_dump(exclude_defaults=True) for name, part in parts.items()}
+
+    def as_model(name: Any) -> Any:
+        if name in parts and not is_taken(name):
+            return _configured_like(parts[name], changed[name])
+        return model_class(name) if ":" in str(name) else name
+
+    sections = {name: with_parts_as(as_model, given) for name, given in changed.items() if given and name in MODELS}
+    return estimator_of(type(model))(**with_parts_as(as_model, settings), **sections)
 
 
 def _ids(given: OneOrMany) -> pa.Array:

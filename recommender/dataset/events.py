@@ -13,6 +13,7 @@ from recommender.dataset.ids import UNKNOWN, Ids
 from recommender.dataset.kinds import kind_weights
 from recommender.dataset.sparse import Sparse
 from recommender.dataset.tidy_rows import NO_TIME, TIME, sorted_columns
+from recommender.display import card
 from recommender.errors import RecommenderError
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Mask, Offsets
 from recommender.kernels.sorting import count, gather, group
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 COLUMNS = ("user_index", "item_index", "values", "times", "positions", "kinds")  # these have an entry for each event
 LARGEST_RATING = 1e30  # factors and scores are float32
 _SAME_VISIT = 3_600 * 10**6  # microseconds
+_ROWS_SHOWN = 5
 _USUAL_RETURNS = 0.05
 _INDIFFERENCE = 1.25  # standard deviations of the ratings
 
@@ -116,6 +118,19 @@ class Events:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} by {self.n_users:,} users of {self.n_items:,} items>"
+
+    def _repr_html_(self) -> str:
+        ratings, times = self.ratings, None if self.times is None else self.times[self.times != NO_TIME]
+        days = np.array([] if times is None or not len(times) else [times.min(), times.max()], "datetime64[us]")
+        facts = {
+            "ratings": f"{ratings.scale[0]:g} to {ratings.scale[1]:g}, mean {ratings.mean:.3g}" if ratings else None,
+            "dates": " to ".join(str(day).partition("T")[0] for day in days) or None,
+            "weights": ", ".join(f"{name}={weight:.3g}" for name, weight in self.kind_weights.items()) or None,
+        }
+        for side, attributes in (("item", self.item_attributes), ("user", self.user_attributes)):
+            facts[f"{side} attributes"] = None if attributes is None else ", ".join(attributes.column_names[1:]) or None
+        first_rows = self.to_table(0, _ROWS_SHOWN).to_pandas().dropna(axis="columns", how="all")
+        return card(repr(self).strip("<>"), facts, [first_rows])
 
     @property
     def n_users(self) -> int:

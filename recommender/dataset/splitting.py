@@ -1,7 +1,7 @@
 """Train and test. Order, ties and rounding come from a hash of the seed and the ids, never from a rating's value."""
 
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, get_args, overload
 
 import numpy as np
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Method = Literal["latest", "random", "time", "users", "kfold"]
+Kind = TypeVar("Kind", bound=Events)
 METHODS: tuple[str, ...] = get_args(Method)
 USUAL_SHARE, CUT_OFF_SHARE, VALIDATION_SHARE = 0.2, 0.1, 0.15
 FEWEST_RETURNING = 150  # users: with fewer, one cut-off could not tell two rankers apart
@@ -99,6 +100,14 @@ class Holdout(NamedTuple):
         return [one for one in made if len(one.train) and len(one.test)]
 
 
+@overload
+def split(
+    data: Kind, method: str | None = ..., *, test_size: float | None = ..., seed: int = ...
+) -> tuple[Kind, Kind]: ...
+@overload
+def split(
+    data: "pd.DataFrame", method: str | None = ..., *, test_size: float | None = ..., seed: int = ...
+) -> tuple[Events, Events]: ...
 def split(
     data: "Events | pd.DataFrame", method: str | None = None, *, test_size: float | None = None, seed: int = 0
 ) -> tuple[Events, Events]:
@@ -112,7 +121,11 @@ def split(
     return Holdout.suited_to(events, method, test_size).divide(events, seed)[:2]
 
 
-def folds(data: "Events | pd.DataFrame", k: int = 5, *, seed: int = 0) -> list[tuple[Events, Events]]:
+@overload
+def folds(data: Kind, k: int = ..., *, seed: int = ...) -> list[tuple[Kind, Kind]]: ...
+@overload
+def folds(data: "pd.DataFrame", k: int = ..., *, seed: int = ...) -> list[tuple[Events, Events]]: ...
+def folds(data: "Events | pd.DataFrame", k: int = 5, *, seed: int = 0) -> list[tuple[Any, Any]]:
     """(train, test) k times over, so that each pair is tested once. Each user's pairs are spread evenly."""
     if k < 2:
         raise RecommenderError(f"kfold needs at least 2 folds, not {k}.")

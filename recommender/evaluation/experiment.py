@@ -17,6 +17,7 @@ from recommender.evaluation.trainer import Held, Trainer
 from recommender.lists.recommender import Recommender
 from recommender.lists.rules import NO_RULES, Rules
 from recommender.models.base import Progress
+from recommender.models.own import Imports, import_again, imported
 from recommender.models.registry import fallback_name
 
 
@@ -108,10 +109,11 @@ class Experiment:
                     save_events(test, self._folder / "test")
                 self.rules.save(self._folder / "rules")
                 file.write_text(settings.model_dump_json(include=set(ExperimentSettings.model_fields)), "utf-8")
-        return _reopen, (self._folder,)
+        return _reopen, (self._folder, imported())
 
 
-def _reopen(folder: Path) -> Experiment:
+def _reopen(folder: Path, imports: Imports) -> Experiment:
+    import_again(imports)
     test = load_events(folder / "test") if (folder / "test").exists() else None
     settings = ExperimentSettings.model_validate(json.loads((folder / "settings.json").read_bytes()))
     return Experiment(load_events(folder / "events"), test, settings, Rules.load(folder / "rules"), folder)

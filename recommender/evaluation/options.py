@@ -1,5 +1,7 @@
 """The settings that decide what is fitted and how it is judged."""
 
+from collections.abc import Container, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator, model_validator
@@ -8,7 +10,8 @@ from recommender.dataset.splitting import METHODS, Method
 from recommender.errors import RecommenderError, unknown_name
 from recommender.evaluation.tuning import grid, searchable
 from recommender.models.base import Model
-from recommender.models.registry import MODELS, SIGNALS, model_class
+from recommender.models.own import NAME, import_own, own_name, with_parts_as
+from recommender.models.registry import MODELS, is_taken, model_class, model_name
 from recommender.settings import ModelSettings, named_numbers
 
 
@@ -32,7 +35,7 @@ class _SharedSettings(Meaning):
     models: list[str] | None = Field(
         None, min_length=1, description="The models to compare, preferred first. Default: those that suit the data."
     )
-    variants: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], dict[str, Any]] = Field(
+    variants: dict[Annotated[str, Field(pattern=NAME)], dict[str, Any]] = Field(
         default={}, description="More names for --models: each has a `model`, and settings of its own."
     )
     split: Method | None = Field(None, description="Default: time if enough users come back, else latest or random.")
@@ -65,8 +68,9 @@ class _SharedSettings(Meaning):
             if not isinstance(settings.get("model"), str):
                 raise RecommenderError(f"Say what {name} is a variant of, as in variants.{name}.model=als.")
             found[name] = model_class(settings["model"])
-        for name in found.keys() & (MODELS | SIGNALS):
-            raise RecommenderError(f"There is already a model called {name}. Give yours another name.")
+            own_name(found[name])  # refuses a class that is not finished
+        for name in filter(is_taken, found):
+            raise RecommenderError(f"There is already a model or a folder called {name}. Give yours another name.")
         for name in self.names():
             if name not in MODELS | found:
                 raise unknown_name("model", name, MODELS | found)
@@ -81,11 +85,50 @@ class _SharedSettings(Meaning):
         return {name: grid((classes.get(name) or model_class(name)).Settings, own) for name, own in given.items()}
 
 
-def _label(name: str) -> str:
-    if ":" not in name:
+def with_own_models(given: Mapping[str, Any], folders: Sequence[Path], sections: Container[str]) -> dict[str, Any]:
+    """Import the models that a user's settings name by address, from `folders` if they are not installed.
+
+    Each becomes a variant under its own name, with the settings of any section of that name that is not one of
+    the run's own `sections`.
+    """
+    settings, addresses = dict(given), dict[str, str]()
+
+    def imported(name: Any) -> Any:
+        if isinstance(name, str) and ":" in name:
+            import_own(name.partition(":")[0], folders)
         return name
-    kind = model_class(name)
-    return str(vars(kind).get("name", kind.__name__))
+
+    def named(address: Any) -> Any:
+        if not isinstance(address, str) or ":" not in imported(address):
+            return address
+        name = _label(address)
+        if not is_taken(name) and model_class(addresses.setdefault(name, address)) is not model_class(address):
+            raise RecommenderError(f"Two models are called {name}. Name one otherwise, under [variants].")
+        return name
+
+    def with_names(section: Any) -> Any:
+        return with_parts_as(named, section) if isinstance(section, dict) else section
+
+    if isinstance(settings.get("models"), str):
+        settings["models"] = settings["models"].replace(",", " ").split()
+    settings = with_parts_as(named, settings) | {
+        name: with_names(settings[name]) for name in MODELS if name in settings
+    }
+    if not isinstance(variants := settings.get("variants", {}), dict):
+        return settings
+    variants = {name: with_names(section) for name, section in variants.items()}
+    for section in variants.values():
+        imported(isinstance(section, dict) and section.get("model"))
+    for name, address in list(addresses.items()):
+        has_section = isinstance(settings.get(name), dict) and name not in sections
+        variants.setdefault(name, {})
+        if isinstance(variants[name], dict):
+            variants[name] = {"model": address} | variants[name] | with_names(settings.pop(name) if has_section else {})
+    return settings | {"variants": variants} if variants else settings
+
+
+def _label(name: str) -> str:
+    return model_name(model_class(name)) if ":" in name else name
 
 
 if TYPE_CHECKING:

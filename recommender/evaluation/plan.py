@@ -1,5 +1,6 @@
 """What a run will compare, and on which split."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -55,8 +56,17 @@ class Plan(NamedTuple):
         return f"Tested on {what}" + (f": {holdout.reason}." if holdout.reason else ".")
 
 
-def make_plan(events: Events, test: Events | None, settings: ExperimentSettings) -> Plan:
-    """Split, and leave out or refuse the models that do not suit the data or cannot fit in memory."""
+def make_plan(
+    events: Events,
+    test: Events | None,
+    settings: ExperimentSettings,
+    asked: Sequence[str] = (),
+    recipe: Recipe | None = None,
+) -> Plan:
+    """Split, and leave out or refuse the models that do not suit the data or cannot fit in memory.
+
+    `asked` and `recipe` take the place of the models in `settings`, which can hold only plain data.
+    """
     notes = []
     if test is None:
         holdout = Holdout.suited_to(events, settings.split, settings.test_size)
@@ -80,9 +90,10 @@ def make_plan(events: Events, test: Events | None, settings: ExperimentSettings)
         ]
     else:
         notes.append("The data is too small to split: it was fitted whole, and nothing was tested.")
-    recipe = Recipe(settings.grids(), settings.seed, holdout, settings.classes())
-    named, skipped = _suitable(settings.names(), recipe, events.shape)
-    named, too_large = affordable(named, bool(settings.models), recipe, events.shape)
+    recipe = replace(recipe or Recipe(settings.grids(), settings.seed, classes=settings.classes()), holdout=holdout)
+    asked = list(asked) or settings.names()
+    named, skipped = _suitable(asked, recipe, events.shape)
+    named, too_large = affordable(named, bool(asked), recipe, events.shape)
     yardsticks = [name for name in LIST_YARDSTICKS if not recipe.kind(name).lacks(events.shape)]
     split_name = holdout.method if test is None else GIVEN
     return Plan(events, splits, split_name, recipe, named, yardsticks, [*skipped, *too_large, *notes])

@@ -22,6 +22,8 @@ from recommender.lists.recommender import Recommender
 from recommender.lists.top import Request, nominated
 from recommender.models.base import FitContext, Model, Progress, Validation
 from recommender.models.intervals import calibrated_edges
+from recommender.models.own import is_own
+from recommender.models.probing import probe
 from recommender.models.registry import fallback_name
 from recommender.models.saving import load_model, save_model
 from recommender.settings import ModelSettings
@@ -109,6 +111,8 @@ class Trainer:
         model = kind(settings, self.train, {part: self.fit(part) for part in parts}, name)
         with serial_blas():
             model.fit(FitContext(self.recipe.seed, progress or _quiet, self._offer_validation, earlier))
+            if is_own(kind):
+                probe(model)
         return model
 
     def _fit_anew(self, name: str, progress: Progress) -> None:

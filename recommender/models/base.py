@@ -1,6 +1,6 @@
 """The contract that every model keeps. A model says what it can do: nothing else asks for its class or its name."""
 
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -94,7 +94,17 @@ class Vectors(NamedTuple):
     factors: Floats32
 
 
-class Model(ABC, Generic[S]):
+class _Configurable(ABCMeta):
+    def __call__(cls, *given: Any, **settings: Any) -> Any:
+        """A fit passes its events. With settings alone, as in `Mine(damping=5)`, this gives what `ALS(...)` does."""
+        if given:
+            return super().__call__(*given, **settings)
+        from recommender.api.estimator import estimator_of
+
+        return estimator_of(cls)(**settings)
+
+
+class Model(Generic[S], metaclass=_Configurable):
     """Learns from events, and scores batches of indices. Ids, clipping, rules and lists are not its job.
 
     It ranks in one of four ways, by defining `score`, `terms`, `shortlist`, or `nominators` with `score_candidates`.

@@ -1,10 +1,10 @@
 """Every model of the product by name, and the parts that they play. A module is imported only when it is asked for."""
 
-import sys
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from recommender.errors import RecommenderError, unknown_name
+from recommender.models.own import own_class, own_name
 
 if TYPE_CHECKING:
     from recommender.dataset.events import Shape
@@ -36,6 +36,7 @@ MODELS = {
 }
 # Parts of other models, which are no use alone.
 SIGNALS = {"core_ease": "ranking.core_ease.CoreEase", "alike": "ranking.alike.Alike"}
+_FOLDERS = ("ratings", "validation")  # beside those of saved models
 AVERAGE = "mean"  # what every predictor must beat
 BIASES = "baseline"  # explains a predictor that has no biases of its own
 LIST_YARDSTICKS = ("recent", "trending", "popular")  # what every ranker must beat, of those that suit the data
@@ -52,34 +53,32 @@ def fallback_name(shape: "Shape") -> str:
 
 
 def model_class(name: str) -> "type[Model[Any]]":
-    """One of the product's models by its name, or anyone's by `package.module:Class`, which is imported."""
+    """One of the product's models by its name, or anyone's by `package.module:Class` if that is already imported."""
     from recommender.models.base import Model
 
     if place := MODELS.get(name) or SIGNALS.get(name):
         module, _, class_name = f"{__package__}.{place}".rpartition(".")
-    elif ":" in name:
-        module, _, class_name = name.partition(":")
-    else:
+        return cast("type[Model[Any]]", getattr(import_module(module), class_name))
+    if ":" not in name:
         raise unknown_name("model", name, MODELS)
-    try:
-        found = getattr(import_module(module), class_name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise RecommenderError(f"The model {name} cannot be loaded: {error}.") from error
-    if not (isinstance(found, type) and issubclass(found, Model)):
-        raise RecommenderError(f"{name} is not a subclass of recommender.Model.")
-    return found
+    return cast("type[Model[Any]]", own_class(name, Model))
 
 
 def class_address(kind: "type[Model[Any]]") -> str:
     """What `model_class` would find it by."""
     place = f"{kind.__module__}.{kind.__name__}".removeprefix(f"{__package__}.")
     known = (name for name, own in (MODELS | SIGNALS).items() if own == place)
-    return next(known, f"{kind.__module__}:{kind.__name__}")
+    return next(known, f"{kind.__module__}:{kind.__qualname__}")
 
 
-def loaded_class(address: str) -> "type[Model[Any]]":
-    """`model_class` for an address from a file, which must not be able to make anyone's code run."""
-    module, is_foreign, _ = address.partition(":")
-    if is_foreign and module not in sys.modules:
-        raise RecommenderError(f"This was saved with the model {address}. If you trust it, import {module} first.")
-    return model_class(address)
+def model_name(kind: "type[Model[Any]]") -> str:
+    """What the tables call it."""
+    if ":" not in (address := class_address(kind)):
+        return address
+    if is_taken(name := own_name(kind)):
+        raise RecommenderError(f"The name {name} is taken. Give your model another.")
+    return name
+
+
+def is_taken(name: str) -> bool:
+    return name in MODELS or name in SIGNALS or name in _FOLDERS

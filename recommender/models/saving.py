@@ -11,7 +11,7 @@ from recommender.dataset.events import Events
 from recommender.errors import RecommenderError
 from recommender.kernels.arrays import Array
 from recommender.models.base import Model
-from recommender.models.registry import class_address, loaded_class
+from recommender.models.registry import class_address, model_class
 
 _SETTINGS_FILE, _MODEL_FILE = "settings.json", "model.json"
 
@@ -55,7 +55,7 @@ def load_model(name: str, folder: Path, events: Events, loaded: dict[str, Model[
         place = folder / name
         # Format 1 has no record: its models are the product's own, under their own names, with only arrays.
         record = json.loads((place / _MODEL_FILE).read_bytes()) if (place / _MODEL_FILE).exists() else {}
-        kind, arrays = loaded_class(record.get("class", name)), load_arrays(place)
+        kind, arrays = model_class(record.get("class", name)), load_arrays(place)
         settings = kind.Settings.model_validate_json((place / _SETTINGS_FILE).read_bytes())
         part_names = record["parts"] if record else kind.part_names(settings, events.shape)
         model = kind(settings, events, {part: load_model(part, folder, events, loaded) for part in part_names}, name)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.models.own import source_hashes
 from recommender.pipeline.config import RunSettings
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import Run
@@ -61,6 +62,7 @@ def record_inputs(run: Run, sources: pa.Table) -> None:
     """Note what the attempt's result depends on, and how fresh its ratings are."""
     files = sorted((row["role"], row["path"], row["sha256"]) for row in sources.to_pylist())
     inputs = [files, run.settings.model_dump(mode="json", exclude={"export", "export_tables"}), version("recommender")]
+    inputs += source_hashes(run.settings.classes().values())
     run.attempt.fingerprint = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
     run.attempt.newest_source_at = pc.max(sources.filter(pc.field("role") == "ratings")["modified_at"]).as_py()
 

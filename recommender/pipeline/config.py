@@ -11,7 +11,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, Field, WrapValidator, field_validator, model_validator
 
 from recommender.errors import RecommenderError
-from recommender.evaluation.options import ExperimentSettings
+from recommender.evaluation.options import ExperimentSettings, with_own_models
 from recommender.lists.rules import Variety
 from recommender.settings import ModelSettings, checked
 from recommender.sources.options import ReadSettings, Text, Texts, one_or_many
@@ -102,7 +102,9 @@ class RunSettings(ExperimentSettings, Variety, _FilesAndLists):
 def load_settings(config: Path | None, flags: Mapping[str, Any], assignments: Sequence[str] = ()) -> RunSettings:
     """Flags override the file, and assignments override both. Paths in the file start from its own folder."""
     from_file = _anchored(_read_config(config), config.parent) if config else {}
-    settings = checked(RunSettings, reduce(_merged, [flags, *map(_assignment, assignments)], from_file))
+    given = reduce(_merged, [flags, *map(_assignment, assignments)], from_file)
+    folders = [Path.cwd(), *([config.parent.absolute()] if config else [])]
+    settings = checked(RunSettings, with_own_models(given, folders, RunSettings.model_fields))
     if not settings.sources:
         raise RecommenderError("Name the rating files, as in `recommender run ratings.csv`.")
     checked_tables(settings.export_tables)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,6 +14,7 @@ from recommender.evaluation.leaderboard import Choice
 from recommender.kernels.threads import thread_count
 from recommender.lists.recommender import Recommender
 from recommender.lists.rules import Rules
+from recommender.models.own import Imports, import_again, imported
 from recommender.pipeline.data_tables import write_macro_tables
 from recommender.pipeline.figures import figures_of
 from recommender.pipeline.ingesting import Inputs
@@ -39,6 +40,7 @@ class Shard:
     top: int
     models: Path
     work: Path
+    imports: Imports = field(default_factory=imported)
 
     def __str__(self) -> str:
         return f"users {self.start + 1}-{self.stop}"
@@ -61,6 +63,7 @@ def save_models(run: Run, experiment: Experiment, choice: Choice) -> list[Shard]
 
 
 def score(shard: Shard, progress: Progress) -> None:
+    import_again(shard.imports)
     recommender, rules = Recommender.load(shard.models), Rules.load(shard.work / "rules")
     for users, folder in shard.batches.items():
         lists = recommender.recommend(recommender.events.users.text[users.start : users.stop], shard.top, rules)

@@ -1,7 +1,8 @@
 """The report's charts, as small SVG images whose text the browser draws, so that any script shows."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial, wraps
 from io import BytesIO
 from typing import Any, ParamSpec
@@ -14,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from recommender.report.content import Row
+from recommender.report.content import Drawing, Row
 
 Arguments = ParamSpec("Arguments")
 
@@ -40,24 +41,41 @@ _STYLE: dict[Any, Any] = {
 _ticks = partial(MaxNLocator, nbins=5, steps=[1, 2, 5, 10])
 
 
-def _as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, bytes]:
+class _Figure(Figure):
+    def _repr_svg_(self) -> str:
+        """A notebook shows a plain Figure only once pyplot has been used."""
+        with _styled():
+            return _svg(self).decode()
+
+
+def _as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Drawing]:
     @wraps(draw)
-    def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> bytes:
-        with mpl.rc_context(), warnings.catch_warnings():
-            mpl.rcdefaults()  # a user's matplotlibrc is for their own charts
-            mpl.rcParams.update(_STYLE)
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            svg = BytesIO()
-            canvas = FigureCanvasSVG(draw(*args, **kwargs))
-            canvas.print_figure(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
-        return svg.getvalue()
+    def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawing:
+        with _styled():
+            figure = draw(*args, **kwargs)
+            return Drawing(figure, _svg(figure))
 
     return drawn
 
 
+@contextmanager
+def _styled() -> Iterator[None]:
+    with mpl.rc_context(), warnings.catch_warnings():
+        mpl.rcdefaults()  # a user's matplotlibrc is for their own charts
+        mpl.rcParams.update(_STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def _svg(figure: Figure) -> bytes:
+    svg = BytesIO()
+    FigureCanvasSVG(figure).print_figure(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
+    return svg.getvalue()
+
+
 def _figure(height: float, *, left: float, right: float, top: float, bottom: float) -> Figure:
     """Margins are in inches, and fixed: measuring them would draw every chart twice."""
-    figure = Figure((_WIDTH, height))
+    figure = _Figure((_WIDTH, height))
     figure.subplots_adjust(left / _WIDTH, bottom / height, 1 - right / _WIDTH, 1 - top / height, wspace=0.32)
     return figure
 
@@ -65,7 +83,8 @@ def _figure(height: float, *, left: float, right: float, top: float, bottom: flo
 @_as_svg
 def rmse_intervals(models: Sequence[Row]) -> Figure:
     """Each model's test RMSE as a dot, on its confidence interval."""
-    figure = _figure(0.65 + 0.27 * len(models), left=1.1, right=0.3, top=0.1, bottom=0.55)
+    left = min(max(1.1, 0.2 + 0.085 * max(len(row["model"]) for row in models)), _WIDTH / 2)
+    figure = _figure(0.65 + 0.27 * len(models), left=left, right=0.3, top=0.1, bottom=0.55)
     axes = figure.subplots()
     for place, row in enumerate(models):
         colour = _ACCENT if row["chosen"] else _MUTED

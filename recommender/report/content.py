@@ -3,7 +3,10 @@
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Row = Mapping[str, Any]
 
@@ -48,14 +51,19 @@ class Table:
         return cls([column for column in columns if any(column.cell(row) for row in rows)], rows)
 
 
+class Drawing(NamedTuple):
+    figure: "Figure"
+    svg: bytes
+
+
 @dataclass(frozen=True)
 class Chart:
     description: str
-    svg: bytes
+    drawing: Drawing
 
     @property
     def url(self) -> str:
-        return "data:image/svg+xml;base64," + b64encode(self.svg).decode()
+        return "data:image/svg+xml;base64," + b64encode(self.drawing.svg).decode()
 
 
 Block = Paragraph | Subheading | Bullets | Table | Chart

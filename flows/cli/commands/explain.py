@@ -6,6 +6,7 @@ from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 from recommender.wording import counted
 
 from ..answers import Count, asking, print_answer, print_filled
+from ..imports import Imports, import_all
 from ..output import FOR_PEOPLE, Output, print_rows, say
 
 _TERMS = {"average": "average", "user": "this user", "item": "this item", "taste": "taste"}
@@ -13,7 +14,14 @@ _SHOWN = {name: name for name in ("item_id", "title", "rating", "similarity", "w
 
 
 def explain(
-    user: str, item: str, /, *, n: Count = 5, output: Output = FOR_PEOPLE, warehouse: Path = DEFAULT_WAREHOUSE
+    user: str,
+    item: str,
+    /,
+    *,
+    n: Count = 5,
+    output: Output = FOR_PEOPLE,
+    warehouse: Path = DEFAULT_WAREHOUSE,
+    imports: Imports = (),
 ) -> None:
     """Show what a prediction is made of, and which of the user's own ratings weigh most.
 
@@ -31,6 +39,7 @@ def explain(
     from recommender.answers.pairs import estimate, explanation
     from recommender.answers.titles import find_item, label
 
+    import_all(imports)
     with asking(warehouse) as run:
         item_id = find_item(run.cursor(), item, may_be_new=True)
         answer = explanation(run, user, item_id, n)

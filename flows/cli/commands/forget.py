@@ -6,10 +6,11 @@ from recommender.errors import RecommenderError
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
 from recommender.wording import counted
 
+from ..imports import Imports, import_all
 from ..output import note, say
 
 
-def forget(*user: str, start_over: bool = False, warehouse: Path = DEFAULT_WAREHOUSE) -> int:
+def forget(*user: str, start_over: bool = False, warehouse: Path = DEFAULT_WAREHOUSE, imports: Imports = ()) -> int:
     """Remove users from the warehouse, and keep them out of every later run.
 
     The current run is made again without them, from its own data, and the other runs that hold them are removed.
@@ -26,6 +27,7 @@ def forget(*user: str, start_over: bool = False, warehouse: Path = DEFAULT_WAREH
     """
     from recommender.pipeline import forgetting
 
+    import_all(imports)
     if not user or not all(one.strip() for one in user):
         raise RecommenderError("Name the users to forget, as in `recommender forget 42 57`. No id may be empty.")
     place = Warehouse(warehouse)

@@ -6,6 +6,7 @@ from recommender.sources.options import ReadOptions
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 
 from ..answers import asking, print_answer
+from ..imports import Imports, import_all
 from ..output import FOR_PEOPLE, Output
 from ..reading import Reading
 
@@ -17,6 +18,7 @@ def predict(
     *,
     output: Output = FOR_PEOPLE,
     warehouse: Path = DEFAULT_WAREHOUSE,
+    imports: Imports = (),
     reading: Reading = None,
 ) -> None:
     """Predict the ratings of a file of user-item pairs, in its order, or of one pair: predict USER ITEM.
@@ -35,6 +37,7 @@ def predict(
     """
     from recommender.answers.pairs import predict_pair, predict_pairs
 
+    import_all(imports)
     with asking(warehouse) as run:
         if item is not None:
             print_answer(predict_pair(run, pairs, item), output)

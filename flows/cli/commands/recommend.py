@@ -9,6 +9,7 @@ from recommender.sources.options import ReadOptions
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 
 from ..answers import Count, asking, print_answer, print_filled
+from ..imports import Imports, import_all
 from ..output import FOR_PEOPLE, Output
 from ..reading import Reading
 
@@ -30,6 +31,7 @@ def recommend(
     new_slots: int = 0,
     output: Output = FOR_PEOPLE,
     warehouse: Path = DEFAULT_WAREHOUSE,
+    imports: Imports = (),
     reading: Reading = None,
 ) -> None:
     """Show a user's list, or make one for a newcomer. The run's own filters and rules always hold.
@@ -59,6 +61,7 @@ def recommend(
     """
     from recommender.answers.lists import ListRequest, asked_variety, list_for
 
+    import_all(imports)
     with asking(warehouse) as run:
         request = ListRequest(n, where, exclude or (), variety=asked_variety(max_per, same_item, new_slots))
         answer = list_for(run, user, ratings, reading or ReadOptions(), request, basket or ())

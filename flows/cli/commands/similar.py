@@ -5,6 +5,7 @@ from pathlib import Path
 from recommender.warehouse.layout import DEFAULT_WAREHOUSE
 
 from ..answers import Count, asking, print_answer, print_filled
+from ..imports import Imports, import_all
 from ..output import FOR_PEOPLE, Output, say
 
 _SHOWN = {name: name for name in ("rank", "neighbor_id", "title", "similarity", "strength", "n_common")}
@@ -18,6 +19,7 @@ def similar(
     where: str | None = None,
     output: Output = FOR_PEOPLE,
     warehouse: Path = DEFAULT_WAREHOUSE,
+    imports: Imports = (),
 ) -> None:
     """Show the items most like an item.
 
@@ -35,6 +37,7 @@ def similar(
     from recommender.answers.items import neighbors
     from recommender.answers.titles import find_item, label
 
+    import_all(imports)
     with asking(warehouse) as run:
         item_id = find_item(run.cursor(), item)
         answer = neighbors(run, item_id, n, where)

@@ -41,13 +41,14 @@ class Server:
             ) from error
         self.url = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
         self.api_url = f"{self.url}/api"
-        self.log = prefect_home() / SERVER_LOG
+        self.log, home = prefect_home() / SERVER_LOG, prefect_home().absolute()
         self.login = login(os.environ.get("PREFECT_SERVER_API_AUTH_STRING"))
         settings = {
             "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-            "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(prefect_home() / "ui"),  # not inside the installed package
+            "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),  # not inside the installed package
             **({} if port else TEMPORARY_SETTINGS),
             **os.environ,
+            "PREFECT_HOME": str(home),
             "PREFECT_SERVER_UI_API_URL": "/api",
             "PREFECT_SERVER_API_AUTH_STRING": self.login,
             "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "true",
@@ -61,6 +62,7 @@ class Server:
                 stderr=log,
                 pass_fds=[listener.fileno()],
                 env=settings,
+                cwd=home,  # its migrations put the working folder first on the path, where a numpy.py would be run
                 start_new_session=True,  # Ctrl-C must not stop it before the parent has recorded the run's end
             )
 

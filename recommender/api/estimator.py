@@ -70,7 +70,7 @@ class Estimator:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._given.items())})"
 
     def _repr_html_(self) -> str:
-        summary = (self.kind.__doc__ or "").strip().partition("\n")[0]
+        summary = (self.kind.__doc__ or "").strip().partition("\n\n")[0].replace("\n", " ")
         if not (self._trainer or self._fitted):
             settings = dict(self._lineup.recipe().grid(self.name)[0]) | self._given
             return card(f"{type(self).__name__}, not fitted", settings, lines=filter(None, [summary]))

@@ -97,11 +97,11 @@ class Vectors(NamedTuple):
 class _Configurable(ABCMeta):
     def __call__(cls, *given: Any, **settings: Any) -> Any:
         """A fit passes its events. With settings alone, as in `Mine(damping=5)`, this gives what `ALS(...)` does."""
-        if given:
+        if len(given) > 1:
             return super().__call__(*given, **settings)
         from recommender.api.estimator import estimator_of
 
-        return estimator_of(cls)(**settings)
+        return estimator_of(cls)(*given, **settings)
 
 
 class Model(Generic[S], metaclass=_Configurable):

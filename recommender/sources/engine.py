@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from recommender.database import make_quiet_and_utc
 from recommender.sql import statement
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ def connect(path: str = ":memory:") -> duckdb.DuckDBPyConnection:
     import duckdb
 
     connection = duckdb.connect(path, config={"autoinstall_known_extensions": False})
-    connection.execute("set global timezone = 'UTC'; set enable_progress_bar = false")
+    make_quiet_and_utc(connection)
     return connection
 
 

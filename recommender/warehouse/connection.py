@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import duckdb
 
+from recommender.database import make_quiet_and_utc
 from recommender.errors import RecommenderError
 
 Cursor = duckdb.DuckDBPyConnection
@@ -19,7 +20,7 @@ def offline_connection(*, local_files: bool) -> Cursor:
             "python_enable_replacements": False,  # or a table's name could find one of our Python variables
         }
     )
-    connection.execute("set global timezone = 'UTC'; set enable_progress_bar = false")
+    make_quiet_and_utc(connection)
     if local_files:
         connection.execute("set allowed_directories = ['/']")
     connection.execute("set enable_external_access = false")  # DuckDB lets no later statement undo this

@@ -105,3 +105,15 @@ def test_the_stub_has_every_public_name():
 def test_importing_the_package_loads_no_heavy_library():
     code = "import sys, recommender; dir(recommender); assert not {'numpy', 'pandas', 'pydantic'} & set(sys.modules)"
     subprocess.run([sys.executable, "-P", "-c", code], check=True)
+
+
+def test_a_run_works_in_a_jupyter_that_has_no_widgets(planted, tmp_path):
+    """DuckDB asks IPython where it is, and there refuses any change to its progress bar."""
+    planted.to_frame().to_csv(tmp_path / "ratings.csv", index=False)
+    (tmp_path / "IPython").mkdir()
+    (tmp_path / "IPython/__init__.py").write_text(
+        "class Shell: config = {'IPKernelApp': {}}\nget_ipython = Shell\nversion_info = (9, 0)"
+    )
+    (tmp_path / "ipywidgets.py").write_text("raise ImportError")
+    code = "import IPython, recommender; recommender.run('ratings.csv', models='baseline').recommend('1')"
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=tmp_path)

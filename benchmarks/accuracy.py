@@ -24,6 +24,7 @@ class Case(NamedTuple):
     is_forward: bool = False  # NAME.past.csv and NAME.future.csv, whose times are withheld
     items: str | None = None
     users: str | None = None
+    split: str | None = None
 
     def files(self, splits: Path) -> list[Path]:
         parts = ("past", "future") if self.is_forward else ("train", "test")
@@ -31,7 +32,7 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "ml-100k": Case("ml-100k", 0.864, 0.480, items="ml-100k/u.item", users="ml-100k/u.user"),
+    "ml-100k": Case("ml-100k", 0.864, 0.480, items="ml-100k/u.item", users="ml-100k/u.user", split="random"),
     "ml-1m": Case("ml-1m", 0.818, 0.310),
     "ml-latest-small": Case("ml-latest-small", 0.781),
     "movietweetings": Case("movietweetings", 1.500),
@@ -90,6 +91,7 @@ def _measure(case: Case, splits: Path, data: Path, folder: Path) -> Scores:
     asked.to_csv(pairs, index=False)
     given = {
         "--models": case.model,
+        "--split": case.split,
         "--items": case.items and data / case.items,
         "--users": case.users and data / case.users,
     }

@@ -3,7 +3,6 @@
 import pytest
 
 import recommender
-from recommender.evaluation.metrics import list_quality
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +23,7 @@ def test_bayes_and_its_lists(u1):
     train, test = u1
     ranker = recommender.LikelyLiked().fit(train)
     bayes = ranker._trainer.recommender(ranker._model.parts["bayes"])
-    predicted = bayes.estimates(*test.indices_in(train))
+    predicted = bayes.estimates(*test.indices_in(train), times=test.times)
     assert ((predicted["predicted"] - test.values) ** 2).mean() ** 0.5 <= 0.876
     assert 0.77 <= ((predicted["low"] <= test.values) & (test.values <= predicted["high"])).mean() <= 0.83
-    assert list_quality(ranker._recommender, test, liked=4, seed=0).ndcg.mean() >= 0.480
+    assert ranker.ndcg(test) >= 0.480

@@ -16,7 +16,7 @@ from .progress import show_library_log
 # The command NAME is the function NAME in commands/NAME.py.
 COMMANDS = {
     "demo": "Run everything on a generated catalogue, and show the results.",
-    "run": "Fit, evaluate and publish, from rating files.",
+    "run": "Fit, evaluate and publish, from ratings or events.",
     "preview": "Show how rating files are read.",
     "serve": "Run the pipeline on a schedule, with Prefect's server and UI.",
     "status": "List the runs, and say which is current.",
@@ -40,7 +40,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 def build_app() -> App:
     app = App(
         name="recommender",
-        help="Rating files in; accuracy reports, predictions and top-N lists out, as Parquet.",
+        help="Ratings or events in; accuracy reports, predictions and top-N lists out, as Parquet.",
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
         error_formatter=_usage_error,

@@ -50,15 +50,14 @@ class Leaderboard:
         plan = self._plan
         predicting = [name for name in plan.named if name in self._predictors]
         predictor = self._errors.winner(predicting or [AVERAGE]) if self._predictors else None
-        verdict = [plan.split_in_words] if plan.splits else []
+        is_small = plan.events.n_items < SMALL_CATALOGUE and plan.events.is_all_rated and predictor != AVERAGE
+        ranker = str(predictor) if is_small else self._lists.winner(sorted(plan.named, key=predicting.__contains__))
+        verdict = self._verdict_on_lists(ranker)
         if predictor and self._splits:
             verdict += self._verdict_on(predictor, [name for name in predicting if name != AVERAGE])
-        if plan.events.n_items < SMALL_CATALOGUE and plan.events.is_all_rated and predictor not in (None, AVERAGE):
-            ranker = str(predictor)
-            verdict.append(f"With fewer than {SMALL_CATALOGUE} items, lists follow the predicted rating.")
-        else:
-            ranker = self._lists.winner(sorted(plan.named, key=predicting.__contains__))
-            verdict += self._verdict_on_lists(ranker)
+        verdict += [f"With fewer than {SMALL_CATALOGUE} items, lists follow the predicted rating."] * is_small
+        untested = f"Nothing could be tested, so {predictor or ranker} is used: it is the first model named."
+        verdict.append(plan.split_in_words if plan.splits else untested)
         choice = Choice(predictor, ranker, verdict, plan.split_name if plan.splits else None, plan.shape.repeats)
         if not (predictor and self._splits and self._rmse(AVERAGE)):
             return choice

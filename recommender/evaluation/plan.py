@@ -100,7 +100,8 @@ def make_plan(
 
 
 def _suitable(asked: list[str], recipe: Recipe, shape: Shape) -> tuple[list[str], list[str]]:
-    lacking = {name: recipe.kind(name).lacks(shape) for name in asked or default_models(shape)}
+    looks_ahead = recipe.holdout is not None and recipe.holdout.looks_ahead
+    lacking = {name: recipe.kind(name).lacks(shape) for name in asked or default_models(shape, looks_ahead)}
     suitable = [name for name, need in lacking.items() if not need]
     reasons = [f"{name} needs {need}, which this data does not have." for name, need in lacking.items() if need]
     if not suitable:

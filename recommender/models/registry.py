@@ -42,9 +42,11 @@ BIASES = "baseline"  # explains a predictor that has no biases of its own
 LIST_YARDSTICKS = ("recent", "trending", "popular")  # what every ranker must beat, of those that suit the data
 
 
-def default_models(shape: "Shape") -> list[str]:
+def default_models(shape: "Shape", looks_ahead: bool) -> list[str]:
     """Preferred first. A run leaves out those that need something that its data lacks."""
-    return ["bayes", "als", "item_knn", "baseline", "next", *LIST_YARDSTICKS]
+    # A test that is taken from all over a history asks what else a user likes, and not what comes next.
+    timeless = ["likely_liked" if shape.has_ratings else "ease"] * (shape.has_order and not looks_ahead)
+    return ["bayes", "als", "item_knn", "baseline", "next", *timeless, *LIST_YARDSTICKS]
 
 
 def fallback_name(shape: "Shape") -> str:

@@ -64,7 +64,7 @@ def heat_map(sample: Sample, recommender: Recommender) -> Iterator[Block]:
 
 def similar_pairs(tables: RunTables, *, doubtful: bool, is_correlation: bool) -> Iterator[Block]:
     if not (pairs := tables.query("similar_pairs", n=_PAIRS, well_known=_WELL_KNOWN_ITEMS)):
-        yield Paragraph("None found. Similar items need users in common, and a model that has a similarity.")
+        yield Paragraph("None found: no two items are clearly alike, or too few users took both to tell.")
         return
     yield Paragraph(
         "The closest pairs among the best-known items. Similarity is 1 at most, and lower where few users took both."

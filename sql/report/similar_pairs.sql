@@ -12,7 +12,7 @@ pairs as (
     from similar_items
     inner join well_known as one on similar_items.item_id = one.item_id
     inner join well_known as other on similar_items.neighbor_id = other.item_id
-    where round(similarity, 2) > 0 and n_common > 1
+    where similarity >= 0.05 and n_common > 1
     qualify row_number() over (
         partition by least(one.item_id, neighbor_id), greatest(one.item_id, neighbor_id) order by one.item_id
     ) = 1

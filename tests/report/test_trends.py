@@ -21,7 +21,7 @@ def past(split):
 def test_a_run_with_no_predictor_has_the_trend_of_its_lists():
     [chart] = [block for block in trends.earlier_runs([], RANKERS, past("time")) if isinstance(block, Chart)]
     assert chart.description == "NDCG in this run and 1 earlier one"
-    assert b">trending<" in chart.svg
+    assert b">trending<" in chart.drawing.svg
     assert "about as well as" in trends.verdict([], RANKERS, past("time"))[0]
 
 

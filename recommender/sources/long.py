@@ -36,11 +36,10 @@ from recommender.wording import counted
 NEWCOMER = "newcomer"  # the user of a one-person export
 UNRATED, GUEST, RETURN, NO_ITEM = "unrated row", "row with no user", "return", "row with no item"
 # How programs write that a row of a log has no user or item.
-_NOBODY = [
-    spell(mark)
-    for mark in ("NA", "N/A", "NaN", "null", "None", "guest", "anonymous")
-    for spell in (str, str.upper, str.lower, str.title)
-] + ["<NA>", "#N/A", "undefined", "(not set)", "-"]
+_SPELLINGS = (str, str.upper, str.lower, str.title)
+_NOTHING = [spell(mark) for mark in ("NA", "N/A", "NaN", "null", "None") for spell in _SPELLINGS]
+_NOTHING += ["<NA>", "#N/A", "undefined", "(not set)", "-"]
+_NOBODY = _NOTHING + [spell(mark) for mark in ("guest", "anonymous") for spell in _SPELLINGS]
 _ROUNDED = r"^\d[.,]\d{1,5}E\+\d\d$"  # how Excel saves an ISBN or a barcode that it took for a number
 _NEGATIVE = r"^[-−–(] ?[\d.,]*[1-9]|[1-9][\d.,]*-$"
 _LABEL = r'^[\s,;|"]*(?P<label>[\pL ]*)'
@@ -98,7 +97,7 @@ class _Reader:
         users = as_ids(
             cells["user"] if "user" in cells else pa.repeat(NEWCOMER, len(chunk.lines)), [*nobody, *self.guests]
         )
-        items = as_ids(cells["item"], nobody if "event" in cells else [])
+        items = as_ids(cells["item"], _NOTHING if self.is_log else [])
         rows = {"user_id": users, "item_id": items}
         self.n_rounded += int(np.count_nonzero(matches(users, _ROUNDED, "E+") | matches(items, _ROUNDED, "E+")))
         needed = [cells[role] for role in ("user", "item", "rating", "time") if role in cells]

@@ -227,3 +227,27 @@ def test_a_kind_that_undoes_another_counts_least(save, undoing):
     assert events.kind_weights == {"view": 1, "purchase": 2, "unlock": 4, undoing: 0.1}
     assert events.weighted({"purchase": 5}).kind_weights[undoing] == 0.1
     assert events.weighted({undoing: 3}).kind_weights[undoing] == 3
+
+
+@pytest.mark.parametrize(("header", "n_numbers"), [("Item #,SKU", 2), ("item_id,product_id", 999)])
+def test_the_number_of_an_orders_line_is_not_taken_for_the_item(collect, refusal, header, n_numbers):
+    lines = "".join(f"{n % 7},{n % n_numbers + 1},p{n % 13}\n" for n in range(90))
+    assert "--item-col" in refusal(f"customer,{header}\n{lines}")
+    agreeing = "".join(f"{n % 7},{n % 13},p{n % 13}\n" for n in range(90))
+    assert len(collect(f"customer,{header}\n{agreeing}").ids("item")) == 13
+
+
+def test_the_time_is_the_one_that_each_row_has_of_its_own(collect):
+    rows = "".join(f"{n % 3},{n},2020-01-0{n % 3 + 1},{'2021-01-01' * (n % 2)},2024-01-1{n}\n" for n in range(9))
+    times = collect("user,sku,Registered at,Paid at,Created at\n" + rows).rows["occurred_at"]
+    assert [time.day for time in times.to_pylist()] == list(range(10, 19))
+
+
+def test_a_shops_flags_and_taxes_are_not_asked_about(collect, refusal):
+    content = "email,sku,qty,price,Taxes,Accepts Marketing,fun\na,x,1,4,0.83,yes,4\nb,y,2,5,1.20,no,2\n"
+    assert refusal(content).count("'fun' might be") == 1
+    assert pairs(collect(content, ignore_col="fun")) == "a/x b/y"
+
+
+def test_null_is_no_item_but_a_film_may_be_anonymous(collect):
+    assert pairs(collect("user,item\na,NULL\na,Anonymous\nanonymous,x\n")) == "a/Anonymous"

@@ -184,3 +184,8 @@ def test_a_count_of_each_rows_ratings_is_left_out(read):
 def test_ids_that_excel_rounded_are_not_merged(read, refusal):
     assert "rounded the id in 2 rows" in refusal("user,isbn,rating\nAnn,9.78014E+12,4\nBo,9.78014E+12,3\n")
     assert read("user,sku,rating\nAnn,E+12,4\n") == "Ann/E+12=4"
+
+
+def test_a_question_that_leaves_the_scale_is_not_taken_for_an_item(refusal):
+    rows = "".join(f"P{n},{n % 8},{n % 5 + 1},{n * 2 % 5 + 1},{n * 3 % 5 + 1},{n // 5 + 1}\n" for n in range(24))
+    assert "--ignore-col 'Films a week?'" in refusal("Name,Films a week?,Up,Heat,Jaws,Big\n" + rows)

@@ -3,6 +3,7 @@
 import re
 
 from recommender.errors import RecommenderError
+from recommender.sources.cells import is_two_way
 from recommender.sources.infer.columns import Column, Columns, listing
 from recommender.sources.names import SURE, words
 from recommender.sources.reading import Purpose, Role
@@ -89,6 +90,8 @@ class _Finder:
         if role not in self.roles and named:
             if len(tied := [one for one in named if one.doubt == named[0].doubt]) > 1:
                 raise self._question(role, f"the {role} could be in any of {listing(tied)}")
+            if role == "item" and (rivals := [one for one in named[1:] if _outdoes(one, named[0])]):
+                raise self._question(role, f"the item could be in any of {listing([named[0], *rivals])}")
             self.roles[role] = named[0]
             if role == "user" and not named[0].filled and self.columns.grid.is_all_sampled:
                 raise self._question(role, f"{named[0].label} is empty, so there is no user")
@@ -101,7 +104,12 @@ class _Finder:
             is_likely = one.doubt in (0, SURE) or (one.doubt < 2 * SURE and (one.is_text or one.highest > 20_000))
             return one.is_time or (bool(told or is_likely) and any(re.search(r"\d", cell) for cell in one.said))
 
-        named = list(filter(holds_times, self.named("time")))
+        def rank(one: Column) -> tuple[int, bool, bool]:
+            """Of names that are as sure, not the day that the user joined, nor one that only some rows have."""
+            is_an_ids_own = any(one.follows(ids, 0) for ids in self.known_ids)
+            return one.doubt, len(one.said) < 0.9 * len(one.sample), is_an_ids_own
+
+        named = sorted(filter(holds_times, self.named("time")), key=rank)
         # Under an unknown name, a long number may be any id, and a date may be the item's or the user's own.
         last = self.left[-1:] if self.has_header and len(self.columns.all) <= 4 else []
         unnamed = [
@@ -197,6 +205,9 @@ class _Finder:
         recurring = [one for one in self.known_ids if 4 < one.n_distinct < len(column.filled) / 2]
         if len(column.filled) > 50 and column.n_distinct > 1 and any(column.follows(one, 0) for one in recurring):
             return False  # it describes the user or the item
+        is_of_a_sale = not column.kind and self.columns.named("quantity") and self.columns.named("measure")
+        if is_of_a_sale and (is_two_way(column.said) or any(number * 2 % 1 for number in column.numbers)):
+            return False  # a shop's flags and sums of money
         n_opinions = sum(bool(_OPINIONS.match(cell)) for cell in column.said) if column.n_distinct <= 12 else 0
         is_rating_in_name = column.kind == "rating" and bool(column.numbers)
         return column.could_rate or 3 * n_opinions > len(column.said) or is_rating_in_name
@@ -224,6 +235,13 @@ class _Finder:
             f"{problem} (the first row is: {first_row}). Say which with {flags}, or pass --layout users-in-rows if "
             f"each row holds all of one user's ratings, as numbers. {ONE_PERSON if role == 'user' else ''}".strip()
         )
+
+
+def _outdoes(rival: Column, item: Column) -> bool:
+    """Whether a second id shows that a shop's "Item #" or "item_id" may only number the lines of its orders."""
+    if rival.doubt not in (1, SURE + 1) or not 50 < len(rival.filled) > rival.n_distinct or rival.follows(item):
+        return False
+    return item.is_unique or (rival.n_distinct > 2 * item.n_distinct and not item.follows(rival))
 
 
 def _may_name(column: Column, role: Role) -> bool:

@@ -98,8 +98,8 @@ def _partly_off(values: Matrix, is_kept: Mask) -> list[int]:
     values = np.where(is_kept[:, None], _without_codes(values), np.nan)
     n_filled = np.isfinite(values).sum(axis=1)
     usual = np.nanmedian(np.nanmax(values, axis=1))
-    n_off = ((values > (7 if usual <= 5 else 11)) | (values * 2 % 1 > 0)).sum(axis=1)
-    is_odd = (n_off > 1) & (3 * n_off >= n_filled) & (n_filled >= 0.8 * values.shape[1])
+    n_off = ((values > (5 if usual == 5 else 7 if usual < 5 else 11)) | (values * 2 % 1 > 0)).sum(axis=1)
+    is_odd = (n_off > 1) & (5 * n_off >= n_filled) & (n_filled >= 0.8 * values.shape[1])
     is_clear = (
         usual <= 10
         and 3 * is_odd.sum() < is_kept.sum()

@@ -1,10 +1,8 @@
 """Tables that describe items or users, with each column typed so that a model can learn from it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import chain, count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +10,7 @@ import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
 from recommender.sources.attribute_types import typed
+from recommender.sources.formats import Source
 from recommender.sources.frames import as_ids, as_text, clean_text, without_points
 from recommender.sources.grid import Grid, Positions, chunk_of_columns, flags, matches, some_of
 from recommender.sources.listings import open_grid, read_columns
@@ -23,9 +22,6 @@ from recommender.sources.text import BROKEN, legible
 from recommender.sources.times import spelling
 from recommender.wording import counted
 
-if TYPE_CHECKING:
-    from recommender.sources.formats import Source
-
 _TITLES = ("title", "name", "titel", "titre", "titulo", "titolo", "label", "primarytitle")
 
 
@@ -35,20 +31,10 @@ class Attributes(NamedTuple):
     reading: str
 
 
-def read_items(source: Source, options: ReadOptions | None = None, rated: pa.Array | None = None) -> pa.Table:
-    """item_id, title, then the other columns as text, numbers or lists of text."""
-    return read_attributes(source, "item", options or ReadOptions(), rated).table
-
-
-def read_users(source: Source, options: ReadOptions | None = None, rated: pa.Array | None = None) -> pa.Table:
-    """user_id, then the other columns as text, numbers or lists of text."""
-    return read_attributes(source, "user", options or ReadOptions(), rated).table
-
-
 def read_attributes(source: Source, role: Role, options: ReadOptions, rated: pa.Array | None = None) -> Attributes:
-    """`rated` is the ids that have ratings: the id column is the one that holds them.
+    """The id, an item's title, then the other columns. Of a repeated id, the last row is kept.
 
-    Of a repeated id, the last row is kept.
+    `rated` is the ids that have ratings: the id column is the one that holds them.
     """
     with open_grid(source, options, role) as grid:
         if not grid.n_sampled:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from recommender.dataset.events import Events
 from recommender.errors import RecommenderError
-from recommender.sources.gathering import Piece
+from recommender.sources.gathering import Piece, ids_in
 from recommender.sources.grid import some_of
 from recommender.sources.infer.whole import check_whole
 from recommender.sources.long import GUEST, NO_ITEM, RETURN, UNRATED
@@ -87,9 +87,7 @@ class Collection:
         return pa.concat_tables(piece.part.seen for piece in self.pieces)
 
     def ids(self, role: str) -> pa.Array:
-        """The users, or the items, that have events."""
-        chunks = (piece.part.rows[f"{role}_id"].chunk(0) for piece in self.pieces if len(piece.part.rows))
-        return pa.chunked_array([chunk.dictionary for chunk in chunks]).unique()
+        return ids_in(self.pieces, role)
 
     def forms(self) -> list[str]:
         """A line for each way in which files were read."""
@@ -109,7 +107,7 @@ class Collection:
     def summary(self, events: Events) -> list[str]:
         lines = [
             *self.forms(),
-            f"Users such as {self._examples('user_id')}; items such as {self._examples('item_id')}.",
+            f"Users such as {self._examples('user')}; items such as {self._examples('item')}.",
         ]
         if swap := next((piece.reading.swap for piece in self.pieces if piece.reading.swap), None):
             lines.append(f"If those are the wrong way round, pass {swap}.")
@@ -150,11 +148,9 @@ class Collection:
         )
         return ": " + some_of([f"{one['counts']:,} {one['values'] or 'of no kind'}" for one in counts])
 
-    def _examples(self, column: str) -> str:
-        ids: dict[str, None] = {}
-        for chunk in self.rows[column].chunks[:50]:
-            ids |= dict.fromkeys(chunk.dictionary.slice(0, 3).to_pylist())
-        return ", ".join(repr(name[:60]) for name in list(ids)[:3])
+    def _examples(self, role: str) -> str:
+        firsts = (name for chunk in self.rows[f"{role}_id"].chunks[:50] for name in chunk.dictionary[:3].to_pylist())
+        return ", ".join(repr(name[:60]) for name in [*dict.fromkeys(firsts)][:3])
 
 
 def _sizes(events: Events) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""The in-memory DuckDB that parses large files and dates. Small files never load it."""
+"""The in-memory DuckDB that parses JSON and dates. Other files never load it."""
 
 from __future__ import annotations
 

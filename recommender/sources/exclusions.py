@@ -44,8 +44,7 @@ def _read(path: str | Path, options: ReadOptions) -> pa.Table:
         unknown = [
             name for name, one in zip(grid.header, meanings, strict=True) if name and one.kind in ("", "id", "event")
         ]
-        is_unclear = list(chosen) == ["user"] and any("reason" not in name.lower() for name in unknown)
-        if is_unclear:
+        if list(chosen) == ["user"] and any("reason" not in name.lower() for name in unknown):
             raise RecommenderError(
                 f"it could list users to drop, or pairs whose item is in {some_of([repr(name) for name in unknown])}. "
                 "Keep only the user column, or head the item column item_id."

@@ -14,7 +14,7 @@ from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from tarfile import BLOCKSIZE, TarError, TarFile
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Union
 from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
@@ -32,8 +32,7 @@ from recommender.sources.text import Text
 if TYPE_CHECKING:
     import pandas as pd
 
-    Source = str | Path | pd.DataFrame
-
+Source = Union[str, Path, "pd.DataFrame"]
 BLOCK = 16 * MB
 _DEEPEST = 3  # archives within archives
 _PACKINGS: dict[bytes, Callable[[Any], Any]] = {

@@ -1,18 +1,16 @@
 """The one path from files to tidy rows: decide how to read them all, and then read each."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from recommender.sources.delimited import first_rows, text_grid
 from recommender.sources.dropping import NOBODY, Dropped
-from recommender.sources.formats import Table, blaming, is_named, open_tables, reading_from, source_name
+from recommender.sources.formats import Source, Table, blaming, is_named, open_tables, reading_from, source_name
 from recommender.sources.frames import without_points
 from recommender.sources.infer.choosing import survey, without_side_tables
 from recommender.sources.infer.timing import settle_times
@@ -23,9 +21,6 @@ from recommender.sources.reading import Purpose, Reading, Timing
 from recommender.sources.sources import members_taken, split_member
 from recommender.sources.text import Text
 from recommender.sources.wide import read_wide
-
-if TYPE_CHECKING:
-    from recommender.sources.formats import Source
 
 _KEPT_OPEN = 4  # files, so that the usual run unpacks its workbook or archive only once
 
@@ -39,8 +34,14 @@ class Piece(NamedTuple):
     def name(self) -> str:
         return str(PurePath(self.path, self.reading.member))
 
-    def timed(self, timing: Timing) -> Piece:
+    def timed(self, timing: Timing) -> "Piece":
         return self._replace(reading=self.reading.model_copy(update={"timing": timing}))
+
+
+def ids_in(pieces: Iterable[Piece], role: str) -> pa.Array:
+    """The users, or the items, that have events."""
+    columns = (piece.part.rows[f"{role}_id"] for piece in pieces if len(piece.part.rows))
+    return pa.chunked_array([column.chunk(0).dictionary for column in columns], pa.string()).unique()
 
 
 class Memory:
@@ -90,11 +91,8 @@ class _Gatherer(ExitStack):
             if (key := self.memory.key_of(path)) not in self.memory.readings:
                 with self._tables(path) as tables:
                     self.memory.readings[key] = survey(tables, path, self.options, self.purpose, self.dropped)
-            if (
-                not isinstance(source, str | Path)
-                and self.memory.readings[key][0].is_numbered
-                and not self.options.user_col
-            ):
+            is_numbered = not self.options.user_col and any(one.is_numbered for one in self.memory.readings[key])
+            if is_numbered and not isinstance(source, str | Path):
                 del self.memory.readings[key], self._open[path]  # a frame has numbers for its rows already
                 return self.decide([source.rename_axis("user_id")], members)
             taken = members_taken(Path(path), members) if Path(path) not in members else []
@@ -127,11 +125,10 @@ class _Gatherer(ExitStack):
 
 
 def _read(table: Table, reading: Reading, options: ReadOptions, purpose: Purpose) -> Part:
-    content = table.content()
-    grid, form = content, reading.form
-    if isinstance(content, Text) and form:
-        grid = text_grid(content, form, first_rows(content, form.separator))
-    assert not isinstance(grid, Text)
+    grid = content = table.content()
+    if isinstance(grid, Text):
+        assert reading.form
+        grid = text_grid(grid, reading.form, first_rows(grid, reading.form.separator))
     if reading.layout == "long":
         part = read_long(grid, reading, options, is_exact=purpose == "pairs")
     else:

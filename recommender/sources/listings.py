@@ -1,28 +1,22 @@
 """Opens and reads whole the tables that list things: items, users, exclusions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from recommender.errors import RecommenderError
-from recommender.sources.formats import Table, open_tables, reading_from, source_name
+from recommender.sources.formats import Source, Table, open_tables, reading_from, source_name
 from recommender.sources.frames import as_text
 from recommender.sources.grid import Grid, Positions, matches
 from recommender.sources.infer.choosing import subject_of
 from recommender.sources.infer.header import grid_of
 from recommender.sources.names import meaning
 from recommender.sources.options import ReadOptions
-from recommender.sources.part import malformed_rows
+from recommender.sources.part import sound_rows
 from recommender.sources.sources import named_file
-
-if TYPE_CHECKING:
-    from recommender.sources.formats import Source
 
 
 @contextmanager
@@ -59,8 +53,8 @@ def read_columns(grid: Grid) -> tuple[list[pa.Array], Positions, pa.Table]:
         first = as_text(chunk.columns[0]).fill_null("")
         doubtful = np.flatnonzero(matches(first, r"^\s*([-=─`(+:{]|$)"))
         is_row[doubtful] = chunk.are_real(doubtful)
-        rejected.append(malformed_rows(chunk, np.flatnonzero(is_row & chunk.is_malformed())))
-        is_row &= ~chunk.is_malformed()
+        is_row, malformed = sound_rows(chunk, is_row)
+        rejected.append(malformed)
         pieces.append([chunk.columns[position].filter(is_row) for position in range(grid.width)])
         lines.append(chunk.lines[is_row])
     columns = [pa.concat_arrays(column) for column in zip(*pieces, strict=True)]

@@ -1,15 +1,14 @@
 """Small tables that come with a question: pairs to predict, and what a newcomer has rated or done."""
 
-from __future__ import annotations
-
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from recommender.errors import RecommenderError
 from recommender.sources.collection import Collection
+from recommender.sources.formats import Source
 from recommender.sources.gathering import Piece, gather
 from recommender.sources.infer.timing import UnclearDatesError
 from recommender.sources.names import is_summary
@@ -17,9 +16,6 @@ from recommender.sources.options import NONE, ReadOptions
 from recommender.sources.part import ID
 from recommender.sources.reading import Purpose
 from recommender.sources.sources import named_file
-
-if TYPE_CHECKING:
-    from recommender.sources.formats import Source
 
 log = logging.getLogger("recommender")
 

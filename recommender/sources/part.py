@@ -115,11 +115,12 @@ def first_reasons(faults: dict[str, Mask], rows: Positions) -> pa.Array:
     return pa.array(list(faults)).take(np.argmax([mask[rows] for mask in faults.values()], axis=0))
 
 
-def malformed_rows(chunk: Chunk, rows: Positions) -> pa.Table:
-    """Some of a chunk's malformed rows, as rejected rows."""
-    if not len(rows):
-        return NO_REJECTS
-    return rejected_rows(chunk.lines[rows], first_reasons(chunk.faults, rows), chunk.text(rows), pa.nulls(len(rows)))
+def sound_rows(chunk: Chunk, is_real: Mask) -> tuple[Mask, pa.Table]:
+    """Which of a chunk's real rows are well formed, and the others as rejected rows."""
+    if not len(bad := np.flatnonzero(is_real & chunk.is_malformed())):
+        return is_real, NO_REJECTS
+    rejected = rejected_rows(chunk.lines[bad], first_reasons(chunk.faults, bad), chunk.text(bad), pa.nulls(len(bad)))
+    return is_real & ~chunk.is_malformed(), rejected
 
 
 def id_faults(*columns: pa.Array) -> dict[str, Mask]:

@@ -1,28 +1,22 @@
 """Reads files, or a DataFrame, into Events or Ratings, with no warehouse."""
 
-from __future__ import annotations
-
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from recommender.dataset.events import Events
 from recommender.dataset.ratings import Ratings
 from recommender.errors import RecommenderError
-from recommender.sources.attributes import read_items, read_users
+from recommender.sources.attributes import read_attributes
 from recommender.sources.collection import Collection
+from recommender.sources.formats import Source
 from recommender.sources.gathering import gather
 from recommender.sources.input_files import input_files
 from recommender.sources.options import FrameOptions, ReadOptions, ReadSettings
 from recommender.sources.remote.arguments import QUERIES, requests_for
 from recommender.sources.remote.fetching import fetched_for_now
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from recommender.sources.formats import Source
 
 
 def read_events(
@@ -48,8 +42,8 @@ def read_events(
 def _events(collection: Collection, items: Source | None, users: Source | None, settings: ReadOptions) -> Events:
     events = collection.events(
         settings.scale,
-        None if items is None else read_items(items, settings, collection.ids("item")),
-        None if users is None else read_users(users, settings, collection.ids("user")),
+        None if items is None else read_attributes(items, "item", settings, collection.ids("item")).table,
+        None if users is None else read_attributes(users, "user", settings, collection.ids("user")).table,
     )
     log = logging.getLogger("recommender")
     for line in collection.forms():

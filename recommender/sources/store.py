@@ -92,11 +92,8 @@ def ingest(
     if held_out is not None:
         result.test = test_events = Events.from_rows(held_out.rows, scale=options.scale)
         result.add_files("test", _sizes(held_out), seen, held_out.rejected())
-        size = (
-            counted(len(test_events.pairs), "rating")
-            if test_events.is_all_rated
-            else counted(len(test_events), "event")
-        )
+        rows, noun = (test_events.pairs, "rating") if test_events.is_all_rated else (test_events, "event")
+        size = counted(len(rows), noun)
         result.summary += [f"Test: {line}" for line in (*held_out.forms(), f"{size}; {held_out.losses(test_events)}")]
     for role, (table, rejected, account) in attributes.items():
         path = described[role]

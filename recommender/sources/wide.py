@@ -14,7 +14,6 @@ from recommender.sources.frames import as_ids, as_text, clean_text
 from recommender.sources.grid import Cells, Chunk, Grid
 from recommender.sources.options import ReadOptions
 from recommender.sources.part import (
-    NO_REJECTS,
     NOT_A_TIME,
     Findings,
     Part,
@@ -22,9 +21,9 @@ from recommender.sources.part import (
     compacted,
     first_reasons,
     id_faults,
-    malformed_rows,
     rating_faults,
     rejected_rows,
+    sound_rows,
 )
 from recommender.sources.reading import Reading
 from recommender.sources.times import read_times
@@ -87,21 +86,18 @@ class Filled:
     def __init__(self, grid: Grid, across: list[int], key: int | None, reader: RatingReader, beside: int = 0) -> None:
         self.keys: list[str | None] = []
         self.unreadable: dict[tuple[int, int], str] = {}
-        self.rejected = NO_REJECTS
-        cells, lines, is_row, extras = [], [], [], []
+        cells, pieces = [], []
         for chunk in grid.chunks(list(dict.fromkeys([*across, key or 0, beside]))):
             cells += self._cells(chunk, across, reader)
             keys = [None] * len(chunk.lines) if key is None else as_ids(chunk.columns[key]).to_pylist()
             self.keys += keys
             is_real = chunk.are_real(np.arange(len(keys))) if chunk.ragged else np.ones(len(keys), bool)
             is_real &= [name != grid.header[key or 0] for name in keys]  # the header once more
-            self.rejected = pa.concat_tables(
-                [self.rejected, malformed_rows(chunk, np.flatnonzero(is_real & chunk.is_malformed()))]
-            )
-            is_row.append(is_real & ~chunk.is_malformed())
-            lines.append(chunk.lines)
-            extras.append(chunk.columns[beside])
-        self.lines, self.is_row, self.beside = np.concatenate(lines), np.concatenate(is_row), pa.concat_arrays(extras)
+            is_sound, malformed = sound_rows(chunk, is_real)
+            pieces.append((chunk.lines, is_sound, chunk.columns[beside], malformed))
+        lines, is_row, extras, rejected = zip(*pieces, strict=True)
+        self.lines, self.is_row = np.concatenate(lines), np.concatenate(is_row)
+        self.beside, self.rejected = pa.concat_arrays(extras), pa.concat_tables(rejected)
         found = Cells(*map(np.concatenate, zip(*cells, strict=True)))
         self.cells = found.only(self.is_row[found.rows])
 

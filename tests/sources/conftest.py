@@ -1,6 +1,7 @@
 import pytest
 
 from recommender.errors import RecommenderError
+from recommender.sources.attributes import read_attributes
 from recommender.sources.options import ReadOptions
 from recommender.sources.ratings import read_files
 
@@ -43,3 +44,13 @@ def refusal(collect):
         return str(raised.value)
 
     return refusal
+
+
+@pytest.fixture
+def read_items():
+    return lambda source, rated=None: read_attributes(source, "item", ReadOptions(), rated).table
+
+
+@pytest.fixture
+def read_users():
+    return lambda source, rated=None: read_attributes(source, "user", ReadOptions(), rated).table

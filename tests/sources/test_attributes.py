@@ -4,10 +4,9 @@ import pytest
 
 from recommender.errors import RecommenderError
 from recommender.sources.attribute_types import typed
-from recommender.sources.attributes import read_items, read_users
 
 
-def test_a_file_with_no_header(save):
+def test_a_file_with_no_header(save, read_items):
     content = '1::Léon (1994)::Crime|Drama::0::01234\n2::"Quoted" Title::Drama::1::90210\n3::"Open::::1::\n'
     assert read_items(save(content.encode("latin-1"))).to_pydict() == {
         "item_id": ["1", "2", "3"],
@@ -18,7 +17,7 @@ def test_a_file_with_no_header(save):
     }
 
 
-def test_a_first_row_that_sounds_like_a_header(save):
+def test_a_first_row_that_sounds_like_a_header(save, read_items, read_users):
     assert read_users(save("1|24|M|student\n2|53|F|other\n"))["user_id"].to_pylist() == ["1", "2"]
     assert read_items(save("1,Time,Drama\n2,Up,Family\n"))["title"].to_pylist() == ["Time", "Up"]
 
@@ -33,11 +32,11 @@ def test_a_first_row_that_sounds_like_a_header(save):
         "7 Up\n",
     ],
 )
-def test_the_id_and_the_title_are_found(save, content):
+def test_the_id_and_the_title_are_found(save, content, read_items):
     assert read_items(save(content)).to_pylist() == [{"item_id": "7", "title": "Up"}]
 
 
-def test_the_id_column_is_the_one_that_the_ratings_use(save):
+def test_the_id_column_is_the_one_that_the_ratings_use(save, read_items):
     path = save("id,title,Item_ID\n1,Up,x\n2,Heat,y\n2,Heat,z\n")
     assert read_items(path, rated=pa.array(["Heat"])).to_pydict() == {
         "item_id": ["Up", "Heat"],
@@ -49,7 +48,7 @@ def test_the_id_column_is_the_one_that_the_ratings_use(save):
         read_items(path, rated=pa.array(["tt01"]))
 
 
-def test_a_frame():
+def test_a_frame(read_items):
     frame = pd.DataFrame({"item": [1.0, 2.0], "tags": [["a"], []], "in_stock": [True, False]})
     assert read_items(frame).to_pydict() == {
         "item_id": ["1", "2"],
@@ -76,6 +75,6 @@ def test_types(name, cells, expected):
     assert typed(pa.array(cells), name).to_pylist() == expected
 
 
-def test_a_broken_character_costs_no_item(save):
+def test_a_broken_character_costs_no_item(save, read_items):
     content = "item,title\n1,Café Ñandú\n2,Zo".encode() + b"\xc3\n"
     assert read_items(save(content))["title"].to_pylist() == ["Café Ñandú", "Zo\ufffd"]

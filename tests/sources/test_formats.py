@@ -12,7 +12,6 @@ import pyarrow as pa
 import pytest
 
 from recommender.sources import limits
-from recommender.sources.attributes import read_items
 
 CSV = b"user,item,rating\nAnn,Up,4\nBo,7,5\n"
 EXPECTED = "Ann/Up=4 Bo/7=5"
@@ -95,7 +94,7 @@ def test_json_lines(read, refusal):
     assert "line 3: none of the fields" in refusal("\n".join([*lines, '{"u": "Cy", "i": "Up", "r": 3}']))
 
 
-def test_a_zip_of_a_whole_data_set(collect, read, save):
+def test_a_zip_of_a_whole_data_set(collect, read, save, read_items):
     path = save(zipped(DATA_SET), "set.zip")
     assert read(path) == read(path / "ratings.csv") == EXPECTED
     assert any("links.csv" in line and "left out" in line for line in collect(path).forms())
@@ -154,7 +153,7 @@ def test_limits(refusal, monkeypatch):
 
 
 @pytest.mark.parametrize("orient", ["columns", "index"])
-def test_json_of_nested_objects_keeps_its_columns(read, save, orient):
+def test_json_of_nested_objects_keeps_its_columns(read, save, orient, read_items):
     ratings = pd.DataFrame({"user": ["Ann", "Bo"], "item": [7, 8], "rating": [4, 5]})
     assert read(ratings.to_json(orient=orient)) == "Ann/7=4 Bo/8=5"
     items = [{"item_id": "7", "title": "Up"}, {"item_id": "8", "title": "Heat"}]

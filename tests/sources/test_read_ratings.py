@@ -8,7 +8,6 @@ import pytest
 import xlwt
 
 from recommender.errors import RecommenderError
-from recommender.sources.attributes import read_items, read_users
 from recommender.sources.ratings import read_ratings
 
 USERS = ["Zoë", "007", "7", "O'Hara <b>", "NA", "#1", "Max", "Smith, Jo", "9007199254740993", "user 2"]
@@ -150,12 +149,12 @@ def test_public_zeros_are_questioned(shared):
         ("movietweetings/movies.dat", "utf-8", 0),
     ],
 )
-def test_public_items_keep_their_accents(shared, name, encoding, n_headers):
+def test_public_items_keep_their_accents(shared, name, encoding, n_headers, read_items):
     text = (shared / "data" / name).read_text(encoding)
     titles = read_items(shared / "data" / name)["title"].to_pylist()
     assert len(titles) == text.count("\n") - n_headers
     assert "".join(titles).count("é") >= text.count("é") / 2 > 0
 
 
-def test_public_users(shared):
+def test_public_users(shared, read_users):
     assert read_users(shared / "data/ml-100k/u.user").shape == (943, 5)

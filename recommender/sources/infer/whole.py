@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
-from recommender.sources.gathering import Piece
+from recommender.sources.gathering import Piece, ids_in
 from recommender.sources.infer.marks import check_marks
 from recommender.sources.infer.roles import ONE_PERSON
 from recommender.sources.options import ReadOptions
@@ -29,15 +29,9 @@ def check_whole(pieces: Sequence[Piece], options: ReadOptions) -> None:
         check_marks(ratings.drop_null(), set().union(*(part.findings.disowned for part in rated)))
 
 
-def _users(pieces: Sequence[Piece]) -> pa.ChunkedArray:
-    return pa.chunked_array([chunk for piece in pieces for chunk in piece.part.rows["user_id"].chunks])
-
-
 def _check_users_recur(pieces: Sequence[Piece]) -> None:
-    if any(piece.reading.is_user_sure for piece in pieces):
-        return
-    n_users = len(pa.chunked_array([piece.part.rows["user_id"].chunk(0).dictionary for piece in pieces]).unique())
-    if n_users == sum(len(piece.part.rows) for piece in pieces) >= _FEWEST_TO_TELL:
+    is_sure = any(piece.reading.is_user_sure for piece in pieces)
+    if not is_sure and len(ids_in(pieces, "user")) == sum(len(piece.part.rows) for piece in pieces) >= _FEWEST_TO_TELL:
         raise RecommenderError(
             f"{pieces[0].name}: the column that would be the user is different in every row, as in a list of items. "
             f"Name the user with --user-col. {ONE_PERSON}"
@@ -46,9 +40,9 @@ def _check_users_recur(pieces: Sequence[Piece]) -> None:
 
 def _check_guests(logs: Sequence[Piece]) -> None:
     """Some shops write 0 or -1 for every guest, who would become their best customer."""
-    known = [piece.part.rows["user_id"].chunk(0).dictionary for piece in logs]
-    if any(pc.is_in(pa.array(["0", "-1"]), ids).true_count for ids in known):
-        counts = pc.value_counts(_users(logs).unify_dictionaries())
+    if pc.is_in(ids_in(logs, "user"), pa.array(["0", "-1"])).true_count:
+        users = pa.chunked_array([chunk for piece in logs for chunk in piece.part.rows["user_id"].chunks])
+        counts = pc.value_counts(users.unify_dictionaries())
         top = counts.take(pc.top_k_unstable(counts.field("counts"), 2)).to_pylist()
         if len(counts) > 20 and top[0]["values"] in ("0", "-1") and top[0]["counts"] > 5 * top[1]["counts"]:
             raise RecommenderError(

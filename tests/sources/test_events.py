@@ -104,6 +104,8 @@ def test_kinds_are_known_by_their_values_and_positions_by_their_name(collect):
     "content",
     [
         "user,item,plays\na,x,3\na,y,1\nb,x,5\n",
+        "user,item,label\na,x,0\na,y,1\nb,x,0\n",
+        "user,item,interaction\na,x,3\na,y,1\nb,x,5\n",
         "user,item,fun\na,x,5\na,y,5\nb,x,5\n",
         "user,item,enjoyed\na,x,yes\na,y,no\nb,x,yes\n",
         "user,item,verdict\na,x,good\na,y,bad\nb,x,good\n",
@@ -251,3 +253,17 @@ def test_a_shops_flags_and_taxes_are_not_asked_about(collect, refusal):
 
 def test_null_is_no_item_but_a_film_may_be_anonymous(collect):
     assert pairs(collect("user,item\na,NULL\na,Anonymous\nanonymous,x\n")) == "a/Anonymous"
+
+
+def test_a_clerk_is_not_taken_for_the_user(refusal):
+    assert "'buyer_id'" in refusal("user_id,buyer_id,sku\n" + "".join(f"{n % 2},{n % 17},{n}\n" for n in range(90)))
+
+
+def test_kinds_may_be_numbers(collect):
+    for name, options in (("action_type", {}), ("action", {"rating_col": "none"})):
+        assert collect(f"user,item,{name}\na,x,1\na,y,2\n", **options).rows["event"].to_pylist() == ["1", "2"]
+
+
+def test_books_with_no_isbn_do_not_put_their_ids_in_doubt(save):
+    rows = "".join(f"{n + 100},{n * 7919 if n % 3 else 0},{n % 5 + 1}\n" for n in range(90))
+    assert len(read_newcomer(save("Book Id,ISBN,My Rating\n" + rows)).rows["item_id"].unique()) == 90

@@ -1,6 +1,7 @@
 """Which column holds what, in a table with one rating or event a row."""
 
 import re
+from collections import Counter
 
 from recommender.errors import RecommenderError
 from recommender.sources.cells import is_two_way
@@ -88,10 +89,9 @@ class _Finder:
         if role != "user" or self.columns.grid.is_all_sampled:  # a long log may well start with guests
             named = [one for one in named if one.filled] or named[:1]
         if role not in self.roles and named:
-            if len(tied := [one for one in named if one.doubt == named[0].doubt]) > 1:
+            tied = [one for one in named if one.doubt == named[0].doubt or _outdoes(one, named[0])]
+            if len(tied) > 1:
                 raise self._question(role, f"the {role} could be in any of {listing(tied)}")
-            if role == "item" and (rivals := [one for one in named[1:] if _outdoes(one, named[0])]):
-                raise self._question(role, f"the item could be in any of {listing([named[0], *rivals])}")
             self.roles[role] = named[0]
             if role == "user" and not named[0].filled and self.columns.grid.is_all_sampled:
                 raise self._question(role, f"{named[0].label} is empty, so there is no user")
@@ -156,6 +156,8 @@ class _Finder:
         kinds = sorted(
             (one for one in self.left if _is_kinds(one, self.roles.get("rating"))), key=lambda one: one.doubt
         )
+        if "rating" not in self.roles:  # an "interaction" from 1 to 5 may be one
+            kinds = [one for one in kinds if not (len(words(one.name)) == 1 and one.numbers and self._may_rate(one))]
         if "event" not in self.roles and len(kinds) > 1 and kinds[0].doubt == kinds[1].doubt:
             raise self._question("event", f"the kind of event could be in any of {listing(kinds)}")
         self.roles.setdefault("event", next(iter(kinds), None))
@@ -198,6 +200,7 @@ class _Finder:
 
     def _may_rate(self, column: Column) -> bool:
         is_unknown = column.kind in ("", "rating") or words(column.name)[-1:] in (["review"], ["feedback"])
+        is_unknown |= bool(column.numbers) and (column.kind == "name" or column.is_sure("event"))  # a "label" of 0 or 1
         is_row_number = column.counts_rows and column.position == 0
         is_constant = column.n_distinct == 1 < len(column.filled) == len(column.sample)
         if not is_unknown or is_row_number or (is_constant and not 1 < column.highest <= 10):
@@ -237,11 +240,13 @@ class _Finder:
         )
 
 
-def _outdoes(rival: Column, item: Column) -> bool:
-    """Whether a second id shows that a shop's "Item #" or "item_id" may only number the lines of its orders."""
-    if rival.doubt not in (1, SURE + 1) or not 50 < len(rival.filled) > rival.n_distinct or rival.follows(item):
+def _outdoes(rival: Column, surest: Column) -> bool:
+    """Whether a second id shows that an "item_id" may only number an order's lines, or a "user_id" be the clerk."""
+    n_recurring = sum(count > 1 for count in Counter(rival.said).values())  # not just a mark for "no ISBN"
+    if rival.kind == "rating" or rival.doubt not in (1, SURE + 1) or n_recurring < 10 or rival.follows(surest):
         return False
-    return item.is_unique or (rival.n_distinct > 2 * item.n_distinct and not item.follows(rival))
+    is_row_key = surest.kind == "item" and surest.is_unique
+    return is_row_key or (rival.n_distinct > 2 * surest.n_distinct and surest.follows(rival) is False)
 
 
 def _may_name(column: Column, role: Role) -> bool:

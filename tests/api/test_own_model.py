@@ -160,7 +160,7 @@ def test_nothing_that_was_saved_causes_an_import(folder, planted, monkeypatch):
         assert main(["sql", "from recommendations limit 1"]) == 0
         assert main(["recommend", "7", "-n", "30"]) == main(["forget", "7"]) == 1
         assert not Path("imported").exists()
-        assert main(["forget", "7", "--import", "shrinking"]) == 0
+        assert main(["forget", "--import", "shrinking", "7"]) == 0
     assert recommender.open().sql("from users where user_id = '7'").empty
     forget_the_module()
     monkeypatch.setenv("RECOMMENDER_IMPORT", "shrinking")

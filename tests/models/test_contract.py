@@ -14,7 +14,13 @@ PREDICTORS = [name for name in MODELS if issubclass(model_class(name), Predictor
 RANKERS = [name for name in MODELS if name not in PREDICTORS]
 ON_RATINGS = [name for name in MODELS if not model_class(name).lacks(Shape(9, 9, 9, True, True, True, True))]
 ON_EVENTS = [name for name in MODELS if not model_class(name).lacks(Shape(9, 9, 9, False, True, True, True, True))]
-QUICK = {"bayes": {"epochs": 12}, "sequence": {"epochs": 0.3}, "next": {"trees": 10}, "implicit_als": {"epochs": 2}}
+QUICK = {
+    "bayes": {"epochs": 12},
+    "autoencoder": {"epochs": 2},
+    "sequence": {"epochs": 0.3},
+    "next": {"trees": 10},
+    "implicit_als": {"epochs": 2},
+}
 
 
 def quick(name):

@@ -93,7 +93,9 @@ class Next(Model[NextSettings]):
     def nominators(self) -> Sequence[tuple[Model[Any], int]]:
         if self._only_follows_its_leader:  # the popular items are for a user who dislikes all of the leader's
             return [(self.parts[self.leader], _LEADERS_DEPTH), (self.parts["popular"], _OTHER_DEPTH)]
-        return [(part, depth) for name, part in self._used.items() if (depth := _DEPTHS.get(name, _OTHER_DEPTH))]
+        # One search of a huge catalogue for each user is dear enough.
+        depths = _DEPTHS | ({"implicit_als": 0} if "sequence" in self.parts and self.train.n_items > SHORTLIST else {})
+        return [(part, depth) for name, part in self._used.items() if (depth := depths.get(name, _OTHER_DEPTH))]
 
     def score_candidates(self, candidates: Candidates) -> Floats32:
         if self._only_follows_its_leader:

@@ -1,11 +1,9 @@
 """All the sources together: the checks that no single file can settle, and the account of how they were read."""
 
-import os
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +16,7 @@ from recommender.sources.grid import some_of
 from recommender.sources.infer.whole import check_whole
 from recommender.sources.long import GUEST, NO_ITEM, RETURN, UNRATED
 from recommender.sources.options import ReadOptions
-from recommender.sources.part import respelled, with_path
-from recommender.sources.sources import printable
+from recommender.sources.part import with_path
 from recommender.sources.text import legible
 from recommender.wording import counted, visible
 
@@ -40,7 +37,6 @@ class Collection:
     @classmethod
     def of(cls, pieces: Sequence[Piece], options: ReadOptions, beside: "Collection | None" = None) -> "Collection":
         """Checks the tables as a whole. Test ratings are judged `beside` the training ones, being too few alone."""
-        pieces = _numbered_apart(pieces)
         tables = [piece.part.rows for piece in pieces if len(piece.part.rows)]
         if not tables:
             where = pieces[0].name if len(pieces) == 1 else f"any of the {len(pieces):,} files"
@@ -49,7 +45,7 @@ class Collection:
             skipped += " If they are events, pass --rating-col none." if UNRATED in skipped else ""
             raise RecommenderError(f"There are no ratings or events in {where}.{skipped}")
         check_whole([*(beside.pieces if beside else []), *pieces], options)
-        return cls(pieces, _kinds_merged(pa.concat_tables(tables, promote_options="default")))
+        return cls(list(pieces), _kinds_merged(pa.concat_tables(tables, promote_options="default")))
 
     def events(
         self, scale: tuple[float, float] | None, items: pa.Table | None = None, users: pa.Table | None = None
@@ -183,18 +179,3 @@ def _kinds_merged(rows: pa.Table) -> pa.Table:
     merged = pa.array([usual[keys[name]] for name in names], pa.string()).dictionary_encode()
     column = pa.chunked_array([merged.take(chunk.indices) for chunk in kinds.chunks])
     return rows.set_column(rows.column_names.index("event"), "event", column)
-
-
-def _numbered_apart(pieces: Sequence[Piece]) -> list[Piece]:
-    """Respondent 1 of one sheet is not respondent 1 of another."""
-    numbered = [piece.name for piece in pieces if piece.reading.is_numbered]
-    if len(numbered) < 2:
-        return list(pieces)
-    folder = os.path.commonpath([Path(name).absolute() for name in numbered])
-
-    def with_prefix(piece: Piece) -> Piece:
-        prefix = printable(Path(piece.name).absolute().relative_to(folder))
-        rows = respelled(piece.part.rows, "user_id", lambda ids: pc.binary_join_element_wise(prefix, ids, ":"))
-        return piece._replace(part=replace(piece.part, rows=rows))
-
-    return [with_prefix(piece) if piece.reading.is_numbered else piece for piece in pieces]

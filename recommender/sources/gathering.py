@@ -1,12 +1,15 @@
 """The one path from files to tidy rows: decide how to read them all, and then read each."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recommender.sources.delimited import first_rows, text_grid
 from recommender.sources.dropping import NOBODY, Dropped
@@ -18,7 +21,7 @@ from recommender.sources.long import read_long
 from recommender.sources.options import ReadOptions
 from recommender.sources.part import Part, respelled
 from recommender.sources.reading import Purpose, Reading, Timing
-from recommender.sources.sources import members_taken, split_member
+from recommender.sources.sources import members_taken, printable, split_member
 from recommender.sources.text import Text
 from recommender.sources.wide import read_wide
 
@@ -29,6 +32,7 @@ class Piece(NamedTuple):
     path: str
     reading: Reading
     part: Part
+    prefix: str = ""  # of its users' numbers
 
     @property
     def name(self) -> str:
@@ -72,9 +76,32 @@ def gather(
     with _Gatherer(options, purpose, dropped, memory or Memory()) as gatherer:
         found = [gatherer.decide(group, members) for group in groups]
         timings = iter(settle_times([(piece.name, piece.reading.timing) for group in found for piece in group]))
-        found = [[piece.timed(next(timings)) for piece in group] for group in found]
+        found = [_numbered_apart([piece.timed(next(timings)) for piece in group]) for group in found]
         gatherer.memory.recall_parts({gatherer.key(piece) for group in found for piece in group})
         return [[gatherer.read(piece) for piece in group] for group in found]
+
+
+def _numbered_apart(pieces: list[Piece]) -> list[Piece]:
+    """Respondent 1 of one sheet is not respondent 1 of another."""
+    numbered = [Path(piece.name).absolute() for piece in pieces if piece.reading.is_numbered]
+    if len(numbered) < 2:
+        return pieces
+    folder = os.path.commonpath(numbered)
+    return [
+        piece._replace(prefix=printable(Path(piece.name).absolute().relative_to(folder)))
+        if piece.reading.is_numbered
+        else piece
+        for piece in pieces
+    ]
+
+
+def _prefixed(part: Part, prefix: str) -> Part:
+    def spelt(ids: pa.Array) -> pa.Array:
+        return pc.binary_join_element_wise(prefix, ids, ":")
+
+    place = part.rejected.column_names.index("user_id")
+    rejected = part.rejected.set_column(place, "user_id", spelt(part.rejected["user_id"]))
+    return replace(part, rows=respelled(part.rows, "user_id", spelt), rejected=rejected)
 
 
 class _Gatherer(ExitStack):
@@ -104,7 +131,7 @@ class _Gatherer(ExitStack):
         return [piece._replace(reading=reading) for piece, reading in zip(pieces, chosen, strict=True)]
 
     def key(self, piece: Piece) -> str:
-        return hashlib.sha256(repr([self.memory.key_of(piece.path), piece.reading]).encode()).hexdigest()
+        return hashlib.sha256(repr([self.memory.key_of(piece.path), piece.reading, piece.prefix]).encode()).hexdigest()
 
     def read(self, piece: Piece) -> Piece:
         reading, key = piece.reading, self.key(piece)
@@ -112,7 +139,10 @@ class _Gatherer(ExitStack):
             with self._tables(piece.path) as tables, blaming(reading.member):
                 table = next(one for one in tables if (one.member, one.sheet) == (reading.member, reading.sheet))
                 part = _read(table, reading, self.options.for_table(piece.name), self.purpose)
-            self.memory.parts[key] = part.without(self.dropped) if self.dropped else part
+            part = part.without(self.dropped) if self.dropped else part
+            if piece.prefix:  # a user may have been dropped by their bare number, while this sheet was the only one
+                part = _prefixed(part, piece.prefix).without(self.dropped)
+            self.memory.parts[key] = part
         return piece._replace(part=self.memory.parts.get(key, piece.part))
 
     @contextmanager

@@ -179,6 +179,20 @@ def test_they_stay_out_whatever_the_form_of_the_source(tmp_path, plain_run, name
     assert listed(warehouse) == everyone - {USER}
 
 
+def test_a_numbered_respondent_is_forgotten_in_their_own_sheet_alone(tmp_path, plain_run):
+    sheets = [tmp_path / "monday.csv", tmp_path / "tuesday.csv"]
+    for seed, file in enumerate(sheets):
+        sheet(generation.planted(10, 8, 50, seed).rows.to_pandas().astype({"item_id": str})).to_csv(file, index=False)
+    warehouse, user = Warehouse(tmp_path / "place"), "monday.csv:3"
+    plain_run(warehouse, tmp_path / "*day.csv", models="baseline")
+    everyone = listed(warehouse)
+    assert {user, "tuesday.csv:3"} <= everyone
+    assert command(warehouse, "forget", user) == 0
+    plain_run(warehouse, tmp_path / "*day.csv", models="baseline")
+    assert listed(warehouse) == everyone - {user}
+    assert naming(warehouse, user) == set()
+
+
 def test_a_rollback_and_an_alarm_outlast_a_forget(made, warehouse, run_again):
     def is_unchanged():
         settings = load_settings(None, {"sources": made[0] / "ratings.csv", "models": "als,baseline"} | made[1])

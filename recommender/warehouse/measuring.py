@@ -17,6 +17,8 @@ from recommender.warehouse.tables import arrow_schema, table_path
 STRAY_SHARE = 0.005  # at either end, of ratings or of times: too few to say where the data begins or ends
 SAMPLE_ROWS = 1_000_000
 SAMPLE_USERS = 1_000
+MOST = 0.8
+NEAR_CHANCE = 0.1  # of the way from what chance would keep to everything
 _MEASURED = ("ratings", "events", "users", "items", "recommendations", "rmse_report", "ranking_report")
 
 
@@ -28,6 +30,8 @@ class Kept(NamedTuple):
     items: float
     pairs: float
     is_swapped: bool  # most pairs are there, but with the user as the item
+    same: float  # the share of the pairs that have the same rating too
+    shuffled: str | None  # "user" or "item": most rows are there, but under the same id only by chance
 
 
 def can_be_measured(folder: Path) -> bool:
@@ -60,8 +64,21 @@ def kept_rows(old: Path, new: Path, since: float | None) -> Kept:
             return connection.execute(query, {"since": since, "step": step}).fetchall()[0]
 
         n_pairs, users, items, pairs = compared("user_id", "item_id")
-        is_swapped = n_pairs > 0 and pairs < 0.8 and compared("item_id", "user_id")[3] > max(pairs, 0.8)
-        return Kept(n_pairs, users, items, pairs, is_swapped)
+        is_swapped = n_pairs > 0 and pairs < MOST and compared("item_id", "user_id")[3] > max(pairs, MOST)
+        return Kept(n_pairs, users, items, pairs, is_swapped, *_shuffled(connection, since, step))
+
+
+def _shuffled(connection: Cursor, since: float | None, step: int) -> tuple[float, str | None]:
+    """Where most users have most items, shuffled ids lose few pairs."""
+    suspects = {}
+    for role, other in (("user", "item"), ("item", "user")):
+        query = statement("gate/shuffled_rows").format(role=f"{role}_id", other=f"{other}_id")
+        [(same, under_any, by_chance)] = connection.execute(query, {"since": since, "step": step}).fetchall()
+        if same > MOST:
+            break
+        if under_any > MOST and same - by_chance < NEAR_CHANCE * (1 - by_chance):
+            suspects[role] = under_any
+    return same, max(suspects, key=suspects.__getitem__, default=None)
 
 
 def shared_ids(old: Path, new: Path) -> float:

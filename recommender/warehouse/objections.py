@@ -10,7 +10,7 @@ from recommender.settings import ModelSettings
 from recommender.warehouse.history import Figures
 from recommender.warehouse.measuring import Kept
 
-# With no times, a rolling window cannot be told from a loss. Ids that were shuffled lose far more pairs than this.
+# With no times, a rolling window cannot be told from a loss.
 UNTIMED_PAIRS_DROP = 0.5
 # The standard deviation of users' NDCG, as a share of the most that values from 0 to 1 with that mean can have.
 NDCG_SPREAD = 0.7
@@ -83,6 +83,9 @@ def lost_rows(kept: Kept, settings: GateSettings, has_times: bool) -> list[str]:
             limit = max(limit, UNTIMED_PAIRS_DROP)
         if round(1 - share, 9) > limit:
             return [f"Of the earlier {what}, {1 - share:.0%} are missing or have other ids {named}"]
+    limit, named = settings.limit("max_ratings_drop")
+    if kept.shuffled and 1 - kept.same > limit:
+        return [f"The {kept.shuffled}s' ids seem shuffled: {1 - kept.same:.0%} of the earlier rows have moved {named}"]
     return []
 
 

@@ -100,6 +100,18 @@ def test_a_ruined_export_is_held_under_a_dated_name(shop, ratings, ruin):
     assert reason in shop.night(change(ratings), name="ratings-2027-01-02.csv")
 
 
+@pytest.mark.parametrize("column", ["user_id", "item_id"])
+def test_shuffled_ids_are_held_where_nearly_everyone_has_rated_everything(tmp_path, prefect_api, column):
+    rows = generation.planted(60, 30, 1_500, seed=1).rows.to_pandas().drop(columns="rated_at").astype(int)
+    shop = Shop(tmp_path)
+    assert shop.night(rows, models="baseline") == ""
+    ids = rows[column].unique()
+    shuffled = rows.assign(**{column: rows[column].map(dict(zip(ids, np.roll(ids, 1), strict=True)))})
+    assert f"The {column[:4]}s' ids seem shuffled" in shop.night(shuffled, models="baseline")
+    rerated = rows.assign(rating=rows.rating.where(rows.index % 3 > 0, rows.groupby("item_id").rating.shift(1).bfill()))
+    assert "shuffled" not in shop.night(rerated, models="baseline")
+
+
 def test_an_items_file_cut_to_three_rows_is_held(shop, ratings):
     items = pd.DataFrame({"item_id": range(1, 201), "title": [f"Film {number}" for number in range(200)]})
     assert shop.night(ratings, items=items) == ""

@@ -310,6 +310,20 @@ class Events:
         declared = replace(self, declared_weights=dict(weights))
         return declared if declared.weights.all() else declared._rows(declared.weights > 0)
 
+    def lowest_last(self) -> Self:
+        """For rows that came in no order: of ratings that nothing else tells apart, the lowest becomes the latest."""
+        if self.values is None:
+            return self
+        tied = np.flatnonzero(~self.ends_pair)  # each with the next row
+        for column in (self.times, self.positions, self.kinds):
+            tied = tied if column is None else tied[column[tied] == column[tied + 1]]
+        if np.array_equal(self.values[tied], self.values[tied + 1], equal_nan=True):
+            return self
+        rows, values = np.union1d(tied, tied + 1), self.values.copy()
+        groups = np.cumsum(~np.isin(rows - 1, tied))
+        values[rows] = values[rows[np.lexsort((-values[rows], groups))]]
+        return replace(self, values=values)
+
     def without_ratings(self) -> "Events":
         return self._as(Events, values=None, declared_scale=None, declared_liked=None)
 

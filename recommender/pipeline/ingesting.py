@@ -16,6 +16,7 @@ from recommender.sources import store
 from recommender.sources.dropping import Dropped
 from recommender.sources.exclusions import read_exclusions
 from recommender.sources.part import rows_without
+from recommender.sources.remote.fetching import in_fixed_order
 from recommender.sources.sources import named_file
 from recommender.warehouse.tables import write_table
 from recommender.wording import counted
@@ -55,6 +56,7 @@ def ingest(run: Run) -> Inputs:
     changes.record_inputs(run, sources)
     run.summary, run.reading = list(map(fetched.named, ingested.summary)), ingested.reading
     log.info("%s", "\n".join(run.summary))
+    ingested.events = in_fixed_order(ingested.events, settings.requests().sources, run.note)
     write_table(run.folder, "sources", sources)
     write_table(run.folder, "rejected_rows", fetched.named_table(ingested.rejected))
 

@@ -16,7 +16,7 @@ from recommender.sources.gathering import gather
 from recommender.sources.input_files import input_files
 from recommender.sources.options import FrameOptions, ReadOptions, ReadSettings
 from recommender.sources.remote.arguments import QUERIES, requests_for
-from recommender.sources.remote.fetching import fetched_for_now
+from recommender.sources.remote.fetching import fetched_for_now, in_fixed_order
 
 
 def read_events(
@@ -36,7 +36,7 @@ def read_events(
         local, items, users = fetched.locals(requests.sources), *fetched.locals([requests.items, requests.users])
         others = [other for other in (items, users) if isinstance(other, str | Path)]
         collection = read_files(local if is_frame else input_files(local, attributes=others)[0], settings)
-        return _events(collection, items, users, settings)
+        return in_fixed_order(_events(collection, items, users, settings), requests.sources)
 
 
 def _events(collection: Collection, items: Source | None, users: Source | None, settings: ReadOptions) -> Events:

@@ -51,7 +51,7 @@ def preview(
     from recommender.sources.input_files import input_files
     from recommender.sources.pinning import as_toml, pinned
     from recommender.sources.remote.arguments import requests_for
-    from recommender.sources.remote.fetching import fetched_for_now
+    from recommender.sources.remote.fetching import fetched_for_now, in_fixed_order
 
     if toml and output.format:
         raise RecommenderError("Give --toml or else --csv or --out, not both.")
@@ -73,7 +73,7 @@ def preview(
         )
         pieces, test_pieces = gather(files, options, others=files[1])
         collection = Collection.of(pieces, options)
-        events = collection.events(options.scale)
+        events = in_fixed_order(collection.events(options.scale), requests.sources, note)
     (note if output.format or toml else say)(fetched.named("\n".join(collection.summary(events))))
     if toml:
         print(as_toml(pinned([*pieces, *test_pieces], options)))

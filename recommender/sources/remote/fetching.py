@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from recommender.dataset.events import Events
 from recommender.errors import RecommenderError
 from recommender.sources.remote.arguments import Request
 from recommender.sources.remote.copies import COPIES_FOLDER, LEDGER_FILE, Ledger, clear_copies
@@ -31,6 +32,19 @@ _DOWNLOADS_AT_ONCE = 8
 _LONGEST_NAME = 200
 # A URL that was signed again still names the same object.
 _SIGNING = re.compile(r"(x-amz-[\w-]+|x-goog-[\w-]+|signature|expires|awsaccesskeyid|googleaccessid|sig|s[et])=", re.I)
+_ORDER_BY = re.compile(r"\border\s+by\b", re.IGNORECASE)
+
+
+def in_fixed_order(events: Events, sources: Iterable[Request], warn: Callable[[str], None] = log.warning) -> Events:
+    """A database gives rows in any order unless it is asked for one, so there the last row must not win."""
+    if not all(source.query and not _ORDER_BY.search(source.query) for source in sources):
+        return events
+    if (fixed := events.lowest_last()) is not events:
+        warn(
+            "Some users gave an item several ratings, and nothing tells which is the latest, so the lowest counts. "
+            "Select the time in the query, or add `order by`."
+        )
+    return fixed
 
 
 @dataclass

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from loopback_servers import PASSWORD
 
+from recommender import read_ratings
 from recommender.errors import RecommenderError
 from recommender.sources.remote.arguments import Request
 from recommender.sources.remote.fetching import fetch
@@ -123,3 +124,19 @@ def test_a_sqlite_column_may_change_its_type_after_many_rows(tmp_path, monkeypat
     with pytest.raises(RecommenderError, match="no SQLite database"):
         result("sqlite:///absent.db", "select 1")
     assert not Path("absent.db").exists()
+
+
+def test_a_pair_that_is_rated_twice_does_not_depend_on_an_order_that_nobody_asked_for(tmp_path, caplog):
+    def ratings(rows, query="select user_id, item_id, rating from given"):
+        with closing(sqlite3.connect(tmp_path / "shop.db")) as connection, connection:
+            connection.executescript("drop table if exists given; create table given (user_id, item_id, rating, day)")
+            connection.executemany("insert into given values (?, ?, ?, ?)", rows)
+        return read_ratings(f"sqlite:///{tmp_path}/shop.db", query=query).values.tolist()
+
+    rows = [("Ann", "Up", 2, "2024-01-01"), ("Bo", "Up", 3, "2024-01-01"), ("Ann", "Up", 5, "2024-02-01")]
+    assert ratings(rows) == ratings(rows[::-1]) == [2, 3]
+    assert "the lowest counts" in caplog.text
+    caplog.clear()
+    assert ratings(rows[::-1], "select user_id, item_id, rating from given ORDER\nBY day") == [5, 3]
+    assert ratings(rows[::-1], "select user_id, item_id, rating, day as rated_at from given") == [5, 3]
+    assert "the lowest counts" not in caplog.text

@@ -16,7 +16,7 @@ from recommender.lists.rules import Variety
 from recommender.settings import ModelSettings, checked
 from recommender.sources.options import ReadSettings, Text, Texts, one_or_many
 from recommender.sources.remote.arguments import QUERIES, Requests, requests_for
-from recommender.sources.remote.urls import STANDARD_INPUT, Url, Withheld, as_typed, is_url
+from recommender.sources.remote.urls import STANDARD_INPUT, Url, Withheld, as_typed, is_url, refuse_broken_url
 from recommender.warehouse.export.naming import checked_tables, destination_name
 from recommender.warehouse.objections import GateSettings
 from recommender.warehouse.retention import RetentionSettings
@@ -162,6 +162,7 @@ def _absolute(value: object, folder: Path) -> object:
         if (url := Url.parse(value)).scheme == "sqlite":
             return f"sqlite:///{os.path.normpath(folder.absolute() / url.file)}"
         return Withheld.of(value)
+    refuse_broken_url(str(value))
     if not str(value).strip():  # or an unset shell variable would name the whole working folder
         raise RecommenderError("A file name is empty.")
     path, folder = Path(value).expanduser(), folder.absolute()

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from recommender.errors import RecommenderError, unknown_name
+from recommender.sources.remote.urls import meant_as_url
 
 DEFAULT_WAREHOUSE = Path("warehouse")
 FORMAT_VERSION = 2
@@ -30,6 +31,8 @@ class Warehouse:
     """The paths of one warehouse. Making this object touches nothing on disk."""
 
     def __init__(self, root: str | os.PathLike[str] = DEFAULT_WAREHOUSE) -> None:
+        if meant_as_url(os.fspath(root)):
+            raise RecommenderError("A warehouse is a folder on this machine. For a bucket or a database, use --export.")
         self.root = Path(root).expanduser().resolve()
         self.store = self.root / "store.duckdb"
         self.lock = self.root / "store.lock"

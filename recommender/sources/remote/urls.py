@@ -21,6 +21,16 @@ def is_url(argument: object) -> TypeGuard[str]:
     return isinstance(argument, str) and bool(_SCHEME.match(argument))
 
 
+def meant_as_url(name: str) -> bool:
+    """Also one that has lost a slash, as it does in a Path. It would make a folder, with any secret in its name."""
+    return bool(re.match(r"\s*(jdbc:)?[a-z][a-z0-9+]+:/", name, re.IGNORECASE))
+
+
+def refuse_broken_url(path: str) -> None:
+    if meant_as_url(path):
+        raise RecommenderError("A URL is mistyped. It starts with postgresql://, sqlite:///, s3://, gs:// or https://.")
+
+
 def is_remote(argument: object) -> bool:
     """Whether an argument names anything but files on this machine."""
     return is_url(argument) or (isinstance(argument, str) and argument == STANDARD_INPUT)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from recommender.errors import RecommenderError, unknown_name
-from recommender.sources.remote.urls import BUCKETS, STANDARD_INPUT, WEB, Url, is_url
+from recommender.sources.remote.urls import BUCKETS, STANDARD_INPUT, WEB, Url, is_url, refuse_broken_url
 from recommender.warehouse.schema import TABLES
 
 
@@ -14,6 +14,7 @@ def destination_name(typed: str) -> str:
     if not typed.strip() or typed == STANDARD_INPUT:
         raise RecommenderError("An export needs a database's URL, a bucket's URL or a folder.")
     if not is_url(typed):
+        refuse_broken_url(typed)
         return os.path.normpath(Path(typed).expanduser().absolute())
     url = Url.parse(typed)
     if url.scheme in WEB:

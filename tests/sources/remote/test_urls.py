@@ -1,12 +1,14 @@
 import copy
 import json
 import sys
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import recommender
 from recommender.errors import RecommenderError
 from recommender.sources.remote.arguments import Request, requests_for
 from recommender.sources.remote.fetching import fetch
@@ -87,3 +89,16 @@ def test_a_missing_driver_gets_the_install_command(extra, module, monkeypatch, t
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(RecommenderError, match=rf"pip install '\.\[{extra}\]'"):
         fetch([Request(f"{extra}://127.0.0.1/a", "select 1")], tmp_path)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"warehouse": Path("s3://key:SECRET@lake/runs")}, {"export": ["postgresql:/app:SECRET@127.0.0.1/shop"]}],
+)
+def test_a_url_is_never_made_a_folder(tmp_path, monkeypatch, settings):
+    monkeypatch.chdir(tmp_path)
+    Path("ratings.csv").write_text("user_id,item_id,rating\nAnn,Up,4\nBo,Up,2\n")
+    with pytest.raises(RecommenderError, match=r"use --export|URL is mistyped") as refusal:
+        recommender.run("ratings.csv", **settings)
+    assert "SECRET" not in str(refusal.value)
+    assert not [path for path in tmp_path.rglob("*") if "SECRET" in path.name]

@@ -107,7 +107,8 @@ def _finish(writer: Writer, record: Forgotten) -> Erasure:
             attempt.reason = None  # it may quote a row
     writer.save()
 
-    holding = [folder for folder in traces.run_folders(warehouse) if traces.may_hold(folder, users)]
+    held = {attempt.run_id for attempt in writer.history.attempts if attempt.status is Status.HELD}
+    holding = [one for one in traces.run_folders(warehouse) if traces.may_hold(one, users, as_items=one.name in held)]
     rebuilt = None
     if _current_holds(warehouse, holding, users):
         rebuilt = rebuild(writer, base_run(writer.history), users)

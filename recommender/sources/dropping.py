@@ -2,13 +2,17 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.sources.frames import without_points
+
+_MOST_PIECES = 24  # words and signs in one id
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,17 @@ class Dropped:
         return cls(
             hashlib.sha256(json.dumps(listed.to_pylist()).encode()).hexdigest(), lambda ids: pc.is_in(ids, listed)
         )
+
+    def hidden_in(self, text: str) -> str:
+        """The text with … for these users. An id may have any characters, so each run of words and signs is tried."""
+        if not self:
+            return text
+        pieces = re.findall(r"(?s)\w+|.", text.encode(errors="replace").decode())
+        spans = [(start, start + n) for n in range(1, _MOST_PIECES + 1) for start in range(len(pieces) - n + 1)]
+        found = self.among(pa.array(["".join(pieces[start:stop]) for start, stop in spans], pa.string()))
+        for start, stop in compress(spans, found.to_pylist()):
+            pieces[start:stop] = ["…", *[""] * (stop - start - 1)]
+        return "".join(pieces)
 
     def __bool__(self) -> bool:
         return bool(self.key)

@@ -20,6 +20,7 @@ from recommender.errors import RecommenderError
 from recommender.warehouse import durable, retention
 from recommender.warehouse.damage import damage
 from recommender.warehouse.export.exporting import Exports
+from recommender.warehouse.forgotten import Forgotten
 from recommender.warehouse.history import ATTEMPTS_FILE, Attempt, History, Status
 from recommender.warehouse.history_tables import history_tables
 from recommender.warehouse.layout import CATALOG_FILE, RUN_FILE, RUN_ID, Warehouse, new_run_id
@@ -59,6 +60,7 @@ class Writer:
     def attempt(self, source_arguments: list[str], rebuilt_from: str | None = None) -> Iterator[Attempt]:
         """Record an attempt, however it ends. Its work folder lasts as long as it does."""
         now, current = datetime.now(UTC), self.history.current()
+        forgotten = Forgotten.read(self.warehouse).as_dropped()  # the sources still name them, and errors quote rows
         attempt = Attempt(
             new_run_id(now), now, source_arguments=source_arguments, previous_run_id=current.run_id if current else None
         )
@@ -74,7 +76,7 @@ class Writer:
             explained = self._explained(error)
             with suppress(OSError):  # then the marker stays, and tells of the failure
                 self.history = History(self.warehouse)
-                self.history.settle(_reason(explained))
+                self.history.settle(forgotten.hidden_in(_reason(explained)))
                 self.clear_debris()
                 self.save()
             if explained is error:

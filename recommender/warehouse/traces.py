@@ -22,12 +22,12 @@ from recommender.warehouse.tables import table_path
 _NAMING_USERS = ("users", "test_predictions", "excluded_pairs")
 
 
-def may_hold(folder: Path, users: Dropped) -> bool:
-    """Whether the run names any of the users, or is too damaged to tell."""
+def may_hold(folder: Path, users: Dropped, as_items: bool = False) -> bool:
+    """Whether the run names any of the users, or is too damaged to tell. `as_items` allows for swapped columns."""
     if damaged_files(folder):
         return True
-    for name in _NAMING_USERS:
-        ids = pq.ParquetFile(table_path(folder, name)).read(["user_id"])["user_id"]
+    for name, column in (dict.fromkeys(_NAMING_USERS, "user_id") | ({"items": "item_id"} if as_items else {})).items():
+        ids = pq.ParquetFile(table_path(folder, name)).read([column])[column]
         if users.among(pc.unique(ids.cast(pa.string()))).true_count:
             return True
     rejected = pq.ParquetFile(table_path(folder, "rejected_rows")).read()

@@ -193,6 +193,30 @@ def test_a_numbered_respondent_is_forgotten_in_their_own_sheet_alone(tmp_path, p
     assert naming(warehouse, user) == set()
 
 
+def test_a_held_run_that_has_them_as_an_item_is_removed(tmp_path, plain_run):
+    rows = generation.planted(60, 40, 1_100, seed=1).rows.to_pandas()
+    rows["user_id"] = rows.user_id.astype(int).map("customer-{:04}".format)
+    warehouse = Warehouse(tmp_path / "place")
+    for night in (rows, rows.rename(columns={"user_id": "item_id", "item_id": "user_id"})):
+        night.to_csv(tmp_path / "ratings.csv", index=False)
+        outcome = plain_run(warehouse, tmp_path / "ratings.csv", models="baseline")
+    assert "seem swapped" in outcome.held
+    assert command(warehouse, "forget", USER) == 0
+    assert naming(warehouse) == set()
+
+
+@pytest.mark.parametrize("user", ["customer-none", "O'Neil, Ann"])
+def test_an_error_that_quotes_them_later_is_kept_without_their_id(warehouse, tmp_path, plain_run, capsys, user):
+    assert command(warehouse, "forget", user) == 0
+    good = "".join(f"someone,{item},{item % 5 + 1}\n" for item in range(20))
+    (tmp_path / "bad.csv").write_text(f'user_id,item_id,rating\n{good}"{user}",1,oops\n{OTHER},1,oops\n')
+    with pytest.raises(RecommenderError, match=user):
+        plain_run(warehouse, tmp_path / "bad.csv")
+    assert naming(warehouse, user) == set()
+    assert command(warehouse, "status") == 1
+    assert f"{OTHER},1,oops" in "".join(capsys.readouterr())
+
+
 def test_a_rollback_and_an_alarm_outlast_a_forget(made, warehouse, run_again):
     def is_unchanged():
         settings = load_settings(None, {"sources": made[0] / "ratings.csv", "models": "als,baseline"} | made[1])

@@ -1,11 +1,10 @@
-import httpx
 import pytest
 from recommender.flows.cli.main import main
 
 import recommender
 
 
-def test_generate_is_a_flow_whose_files_read_back_whole(tmp_path, prefect_api, capsys):
+def test_generate_is_a_flow_whose_files_read_back_whole(tmp_path, prefect_api, api, capsys):
     ratings, items = tmp_path / "ratings.csv.gz", tmp_path / "items.csv"
     sizes = ["--users", "30", "--items", "20", "--ratings", "257"]
     assert main(["generate", str(ratings), *sizes, "--catalogue", str(items)]) == 0
@@ -13,7 +12,7 @@ def test_generate_is_a_flow_whose_files_read_back_whole(tmp_path, prefect_api, c
     read = recommender.read_ratings(ratings, items=items)
     assert read.shape[:3] == (30, 20, 257)
     assert read.times is not None
-    runs = httpx.post(f"{prefect_api}/flow_runs/filter", json={"flows": {"name": {"any_": ["generate"]}}}).json()
+    runs = api.search("flow_runs", flows={"name": {"any_": ["generate"]}})
     assert ("257 ratings", "COMPLETED") in [(run["name"], run["state_type"]) for run in runs]
 
 

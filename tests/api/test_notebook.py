@@ -1,6 +1,7 @@
 """What a notebook and an editor show."""
 
 import ast
+import os
 import re
 import subprocess
 import sys
@@ -116,4 +117,6 @@ def test_a_run_works_in_a_jupyter_that_has_no_widgets(planted, tmp_path):
     )
     (tmp_path / "ipywidgets.py").write_text("raise ImportError")
     code = "import IPython, recommender; recommender.run('ratings.csv', models='baseline').recommend('1')"
-    subprocess.run([sys.executable, "-c", code], check=True, cwd=tmp_path)
+    subprocess.run(
+        [sys.executable, "-c", code], check=True, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)}
+    )

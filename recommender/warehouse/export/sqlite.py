@@ -1,6 +1,7 @@
 """Exports to SQLite, in one transaction. Tables stay in place, so their views, indexes and triggers do too."""
 
 import json
+import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -55,7 +56,8 @@ class _SQLite:
             for batch in batches:
                 self.connection.executemany(insert, zip(*map(_values, batch.columns), strict=True))
             if is_new and (key := lookup_column(schema)):
-                execute(f"create index {name}_{MARK} on {name} ({key})")
+                # A table that someone renamed keeps its index, and with it the index's name.
+                execute(f"create index {name}_{MARK}_{secrets.token_hex(3)} on {name} ({key})")
         execute("commit")
         if shipment.erasing and execute("pragma wal_checkpoint(truncate)").fetchone()[0]:
             raise RecommenderError(f"{self.url}: a reader's open transaction keeps the old rows in the file.")

@@ -120,7 +120,7 @@ def test_no_user_reaches_prefect_from_a_run_that_publishes_or_fails(shell, api, 
 def test_parameters_hold_no_text_and_the_form_may_leave_it_empty():
     flags = {"sources": ["/ann.csv"], "where": "title <> 'ann'", "top": 3, "models": "als", "split": "random"}
     own = load_settings(None, flags | {"reading": {"user_col": "ann"}}, ["als.factors=[4, 8]"])
-    assert shown(own) == {"top": 3, "models": ["als"], "split": "random", "als": {"factors": [4, 8]}, "reading": {}}
+    assert shown(own) == {"top": 3, "models": ["als"], "split": "random", "als": {"factors": [4, 8]}}
     form = shown(own) | {"top": 5, "sources": [], "where": None, "reading": {"user_col": ""}}
     assert completed(form, own) == own.model_copy(update={"top": 5})
     assert completed(form | {"sources": ["/other.csv"]}, own).sources == ["/other.csv"]

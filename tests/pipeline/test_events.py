@@ -179,17 +179,17 @@ def test_a_setting_that_does_not_suit_the_log_is_named(files, tmp_path, settings
 
 
 def test_variants_and_a_model_from_another_package_run_side_by_side(files, tmp_path, monkeypatch):
-    (tmp_path / "my_models.py").write_text(OWN_MODEL)
+    (tmp_path / "shop_models.py").write_text(OWN_MODEL)
     monkeypatch.syspath_prepend(tmp_path)
     place = {"sources": files / "events.csv", "warehouse": tmp_path / "warehouse", "force": True}
     variants = {"near": {"model": "follows", "window": 1}}
-    report = recommender.run(**place, models="follows,near,my_models:Rare", variants=variants).table("ranking_report")
+    report = recommender.run(**place, models="follows,near,shop_models:Rare", variants=variants).table("ranking_report")
     ndcg = report.set_index("model").ndcg
     assert ndcg["follows"] != ndcg["near"] > ndcg["Rare"]
     with pytest.raises(recommender.RecommenderError, match="its attribute seen is a set"):
-        recommender.run(**place, models="my_models:Hoarder")
-    recommender.run(**place, models="my_models:Rare")
-    monkeypatch.delitem(sys.modules, "my_models")
-    with pytest.raises(recommender.RecommenderError, match="import my_models first"):
+        recommender.run(**place, models="shop_models:Hoarder")
+    recommender.run(**place, models="shop_models:Rare")
+    monkeypatch.delitem(sys.modules, "shop_models")
+    with pytest.raises(recommender.RecommenderError, match="import shop_models first"):
         recommender.open(place["warehouse"]).recommend("7", 20)
-    assert "my_models" not in sys.modules
+    assert "shop_models" not in sys.modules

@@ -19,6 +19,7 @@ _INPUT_SCALE, _INPUT_POWER = 4.9, 0.3
 _ENCODER_PENALTY, _DECODER_PENALTY = 500.0, 3.8  # at _WIDEST and _USUAL_RATINGS a user
 _IMAGINARY_RATERS, _IMAGINARY_RATINGS = 10, 20
 _WIDEST, _USUAL_RATINGS = 384, 150
+_FEW_RATINGS = 6  # for each user or item. Under it, weights that are free to move only learn the ratings by heart
 _BATCH_RATINGS, _BATCH_RANGE = 125_000, (8, 32)
 _LADDER = (0.25, 0.5, 1.0, 2.0, 4.0)
 
@@ -103,7 +104,9 @@ class Autoencoder(AdditiveModel[AutoencoderSettings]):
     def _strength(self) -> float:
         """Wider codes and sparser ratings need more pull. So a `penalty` picked on part of the ratings suits all."""
         width, per_user = self.settings.sized_for(self.train.shape)[0], len(self.train) / self.train.n_users
-        return float((self.settings.penalty or 1) * (width / _WIDEST) ** 0.4 * (_USUAL_RATINGS / per_user) ** 0.5)
+        starved = max(1.0, _FEW_RATINGS / min(per_user, len(self.train) / self.train.n_items)) ** 2
+        usual = (width / _WIDEST) ** 0.4 * (_USUAL_RATINGS / per_user) ** 0.5
+        return float((self.settings.penalty or 1) * usual * starved)
 
     def _decoder_penalty(self, counts: Offsets) -> Floats:
         penalty: Floats = self._strength * _DECODER_PENALTY * np.sqrt(counts + _IMAGINARY_RATINGS)

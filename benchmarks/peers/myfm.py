@@ -17,7 +17,7 @@ RANK, SWEEPS = 32, 200
 _MICROSECONDS_A_DAY = 86_400_000_000
 
 
-def gibbs(train: Ratings, test: Ratings) -> Measured:
+def gibbs(train: Ratings, test: Ratings, rank: int = RANK, sweeps: int = SWEEPS) -> Measured:
     rated = (user_item_matrix(train) != 0).astype(np.float64)
     features = _own_and_implicit(rated), _own_and_implicit(rated.T.tocsr())
     train_days, test_days = _days(train, test)
@@ -27,11 +27,11 @@ def gibbs(train: Ratings, test: Ratings) -> Measured:
         return [RelationBlock(index % side.shape[0], side) for index, side in zip(indices, features, strict=True)]
 
     def work() -> Any:
-        model = MyFMRegressor(rank=RANK).fit(
+        model = MyFMRegressor(rank=rank).fit(
             train_days,
             train.values,
             blocks(train.user_index, train.item_index),
-            n_iter=SWEEPS,
+            n_iter=sweeps,
             group_shapes=[*day_group, train.n_users, train.n_items, train.n_items, train.n_users],
             callback=lambda *_: (False, None),
         )

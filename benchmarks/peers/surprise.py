@@ -1,5 +1,6 @@
 """Surprise, which has one thread. Building its training set is not timed."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import surprise  # type: ignore[import-untyped]
@@ -22,6 +23,25 @@ def item_knn(train: Ratings, test: Ratings) -> Measured:
 
 def baseline(train: Ratings, test: Ratings) -> Measured:
     return _fit_and_predict(surprise.BaselineOnly(verbose=False), train, test)
+
+
+def errors(train: Ratings, test: Ratings) -> Iterator[tuple[str, float]]:
+    """Each method's test RMSE, with its default settings."""
+    methods = {
+        "BaselineOnly": surprise.BaselineOnly(verbose=False),
+        "SVD": surprise.SVD(random_state=0),
+        "SVD++": surprise.SVDpp(random_state=0, cache_ratings=True),
+        "NMF": surprise.NMF(random_state=0),
+        "SlopeOne": surprise.SlopeOne(),
+        "CoClustering": surprise.CoClustering(random_state=0),
+    }
+    for side in ("item", "user"):
+        similarity = {"name": "pearson_baseline", "user_based": side == "user"}
+        methods[f"KNNBaseline, by {side}"] = surprise.KNNBaseline(sim_options=similarity, verbose=False)
+    trainset, rows = _trainset(train), _rows(test)
+    for name in list(methods):
+        model = methods.pop(name)  # so that only one similarity matrix is held at a time
+        yield name, rmse(test.values, [guess.est for guess in model.fit(trainset).test(rows)])
 
 
 def _fit_and_predict(model: Any, train: Ratings, test: Ratings) -> Measured:

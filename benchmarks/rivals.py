@@ -17,7 +17,7 @@ from recommender.kernels.arrays import Floats
 LISTED = ("ml-100k", "ml-1m")
 LARGE = 500_000  # ratings, from which myFM gains by a higher rank
 EASE_PENALTIES = (50, 100, 200, 500, 1000, 2000)
-ALS_SETTINGS = ((16, 10.0), (32, 10.0), (64, 30.0), (128, 50.0))  # factors and penalty
+ALS_SETTINGS = ((32, 20, 2), (32, 40, 5), (64, 30, 2), (64, 50, 4))  # factors, penalty, and the weight of a like
 
 
 def main(splits: Path, /, *names: str) -> int:
@@ -51,8 +51,8 @@ def _list_scores(train: Ratings) -> Iterator[tuple[str, Floats]]:
     for penalty in EASE_PENALTIES:
         inverse = np.linalg.inv(together + penalty * np.eye(train.n_items))
         yield f"EASE, penalty {penalty}", liked @ (np.eye(train.n_items) - inverse / inverse.diagonal())
-    for factors, pull in ALS_SETTINGS:
-        yield f"implicit ALS, {factors} factors", implicit.als_scores(liked, factors, pull)
+    for settings in ALS_SETTINGS:
+        yield f"implicit ALS {settings}", implicit.als_scores(liked, *settings)
 
 
 def _ndcg(scores: Floats, train: Ratings, test: Ratings) -> float:

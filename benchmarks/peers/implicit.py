@@ -29,9 +29,9 @@ def top_n(ratings: Ratings, terms: Terms, n: int) -> Measured:
     return Measured(min(times), float(scores.mean(dtype=float) + terms.mean + terms.user_bias.mean()))
 
 
-def als_scores(rated: Any, factors: int, penalty: float) -> Floats:
+def als_scores(rated: Any, factors: int, penalty: float, weight: float) -> Floats:
     with threadpool_limits(1, "blas"):
-        model = AlternatingLeastSquares(factors, penalty, alpha=2.0, num_threads=thread_count(), random_state=0)
+        model = AlternatingLeastSquares(factors, penalty, alpha=weight, num_threads=thread_count(), random_state=0)
         model.fit(rated, show_progress=False)
     scores: Floats = model.user_factors @ model.item_factors.T
     return scores

@@ -135,7 +135,7 @@ def top_n(bench: Bench) -> Outcome:
     with bench.workspace.scratch() as folder:
         recommender.ALS(factors=FACTORS, epochs=3).fit(bench.generated).save(folder)
         fitted = Recommender.load(folder)
-        users = np.arange(fitted.ratings.n_users, dtype=np.int32)
+        users = fitted.ratings.users.take(np.arange(fitted.ratings.n_users, dtype=np.int32))
         fitted.lists(users[:100], 10)
         seconds, lists = fastest(lambda: fitted.lists(users, 10))
         ours = Measured(seconds, float(lists.scores.mean(dtype=float)))

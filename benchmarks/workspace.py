@@ -67,6 +67,7 @@ def open_workspace() -> Iterator[Workspace]:
     """A temporary folder, with a Prefect home of its own, so that no benchmark shows up among a user's runs."""
     with tempfile.TemporaryDirectory(prefix="recommender-benchmark-") as folder:
         os.environ.pop("PREFECT_API_URL", None)
+        os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])  # commands run benchmarks.calls
         os.environ["TQDM_DISABLE"] = "1"  # myFM draws a bar
         os.environ |= {"PREFECT_HOME": f"{folder}/prefect"} | dict.fromkeys(_THREAD_SETTINGS, str(thread_count()))
         print(f"{_machine()}\n", flush=True)

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from benchmarks.accuracy import IDS
 from benchmarks.metrics import ndcg
 from benchmarks.workspace import open_workspace, print_header, print_row, run_main, run_pipeline
 from recommender.errors import RecommenderError, unknown_name
 
-IDS = {"user_id": str, "item_id": str}
 GOALS = {
     "movietweetings": 0.113,
     "online-retail": 0.380,

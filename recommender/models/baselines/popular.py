@@ -73,8 +73,9 @@ class Trending(_SameForAll[TrendingSettings]):
         return None if shape.has_times else "times"
 
     def fit(self, context: FitContext) -> None:
-        self.half_life = self.settings.half_life or _settled_half_life(self.train_events)
-        self.lately = decayed_counts(self.train_events, [self.half_life])[0]
+        now = present_moment(self.train_events)
+        self.half_life = self.settings.half_life or _settled_half_life(self.train_events, now)
+        self.lately = decayed_counts(self.train_events, now, [self.half_life])[0]
 
     @property
     def scores(self) -> Floats32:
@@ -101,7 +102,7 @@ def days_before(moment: int | Offsets, times: Offsets) -> Floats32:
     return np.maximum((moment - times.astype(np.float64)) / DAY, 0).astype(np.float32)
 
 
-def decayed_counts(events: Events, half_lives: list[float], liked_only: bool = True) -> Floats32:
+def decayed_counts(events: Events, now: int, half_lives: list[float], liked_only: bool = True) -> Floats32:
     """A row for each half-life. A user counts once for an item, by the heaviest kind of their events."""
     assert events.times is not None
     ends = np.flatnonzero(events.ends_pair)
@@ -110,16 +111,16 @@ def decayed_counts(events: Events, half_lives: list[float], liked_only: bool = T
         weights = np.maximum.reduceat(events.weights, np.append(0, ends[:-1] + 1))
     if liked_only:
         weights *= events.is_liked[ends]
-    ages, items = days_before(present_moment(events), events.times[ends]), events.item_index[ends]
+    ages, items = days_before(now, events.times[ends]), events.item_index[ends]
     return np.array(
         [np.bincount(items, weights * np.exp2(-ages / life), events.n_items) for life in half_lives], np.float32
     )
 
 
-def _settled_half_life(events: Events) -> float:
+def _settled_half_life(events: Events, now: int) -> float:
     assert events.times is not None
     counted = events.ends_pair & events.is_liked & (events.times != NO_TIME)
-    ages = days_before(present_moment(events), events.times[counted])
+    ages = days_before(now, events.times[counted])
     idle = np.full(events.n_users, np.inf, np.float32)
     np.minimum.at(idle, events.user_index[counted], ages)
     spans = (

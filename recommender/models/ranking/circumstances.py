@@ -5,14 +5,14 @@ import numpy as np
 from recommender.dataset.events import Events
 from recommender.dataset.tidy_rows import NO_TIME
 from recommender.kernels.arrays import Floats32, Indices
-from recommender.models.baselines.popular import days_before, decayed_counts, first_seen, present_moment
+from recommender.models.baselines.popular import days_before, decayed_counts, first_seen
 
 _HALF_LIVES = [1.0, 7.0, 45.0]
 _IMAGINARY_EVENTS = 5
 _KEPT_PER_STEP = 0.7
 
 
-def item_signals(events: Events, uses_clock: bool) -> Floats32:
+def item_signals(events: Events, now: int | None) -> Floats32:
     """A row for each signal. They are shares, so that they mean the same in a refit on more events."""
     histories, counts = events.histories, events.item_counts
     affinity = events.affinity(histories.order)
@@ -27,10 +27,9 @@ def item_signals(events: Events, uses_clock: bool) -> Floats32:
         at_the_end / at_the_end.sum(),
         (at_the_end + _IMAGINARY_EVENTS * at_the_end.sum() / len(events)) / (counts + _IMAGINARY_EVENTS),
     ]
-    if uses_clock and events.times is not None:
-        lately = decayed_counts(events, _HALF_LIVES, liked_only=False)
+    if now is not None:
+        lately = decayed_counts(events, now, _HALF_LIVES, liked_only=False)
         shares = (lately + 0.1) / (lately + 0.1).sum(axis=1, keepdims=True)
-        now = present_moment(events)
         signals += [
             *shares,
             *(shares[:-1] / shares[1:]),

@@ -185,7 +185,7 @@ class Next(Model[NextSettings]):
 
     @cached_property
     def _item_signals(self) -> Floats32:
-        return item_signals(self.train_events, self.uses_clock)
+        return item_signals(self.train_events, self._now)
 
     @cached_property
     def _now(self) -> int | None:

@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from recommender.dataset.histories import Histories, histories_of
+from recommender.dataset.histories import Chronicle, Histories
 from recommender.dataset.ids import UNKNOWN, Ids
 from recommender.dataset.kinds import kind_weights
+from recommender.dataset.paging import paged, selected
 from recommender.dataset.sparse import Sparse
 from recommender.dataset.tidy_rows import NO_TIME, TIME, sorted_columns
 from recommender.display import card
@@ -169,7 +171,11 @@ class Events:
     @cached_property
     def histories(self) -> Histories:
         """Each user's events in the order that they happened."""
-        return histories_of(self)
+        return self.chronicle.of(np.arange(self.n_users, dtype=np.int32))
+
+    @cached_property
+    def chronicle(self) -> Chronicle:
+        return Chronicle(self)
 
     @cached_property
     def ends_pair(self) -> Mask:
@@ -308,7 +314,7 @@ class Events:
     def weighted(self, weights: Mapping[str, float]) -> Self:
         """With these weights for the kinds. Events of weight 0 go; their users and items stay."""
         declared = replace(self, declared_weights=dict(weights))
-        return declared if declared.weights.all() else declared._rows(declared.weights > 0)
+        return declared if all(declared.kind_weights.values()) else declared._rows(declared.weights > 0)
 
     def lowest_last(self) -> Self:
         """For rows that came in no order: of ratings that nothing else tells apart, the lowest becomes the latest."""
@@ -323,6 +329,12 @@ class Events:
         groups = np.cumsum(~np.isin(rows - 1, tied))
         values[rows] = values[rows[np.lexsort((-values[rows], groups))]]
         return replace(self, values=values)
+
+    def paged_to(self, folder: Path) -> Self:
+        """The same events, with their columns and those of any selection held in files under `folder`."""
+        columns = {name: getattr(self, name) for name in COLUMNS}
+        moved: dict[str, Any] = {name: paged(column, folder) for name, column in columns.items() if column is not None}
+        return replace(self, **moved)
 
     def without_ratings(self) -> "Events":
         return self._as(Events, values=None, declared_scale=None, declared_liked=None)
@@ -382,7 +394,7 @@ class Events:
 
     def _rows(self, mask: Mask) -> Self:
         present = [name for name in COLUMNS if getattr(self, name) is not None]
-        kept: list[Any] = in_parallel(lambda name: getattr(self, name)[mask], present)
+        kept: list[Any] = in_parallel(lambda name: selected(getattr(self, name), mask), present)
         return replace(self, **dict(zip(present, kept, strict=True)))
 
     def _latest_of_pairs(self) -> "Ratings":

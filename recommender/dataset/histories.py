@@ -6,7 +6,6 @@ import numpy as np
 
 from recommender.kernels.arrays import Indices, Offsets
 from recommender.kernels.chronology import put_in_order
-from recommender.kernels.sorting import gather
 from recommender.kernels.threads import over_rows
 
 if TYPE_CHECKING:
@@ -26,11 +25,24 @@ class Histories(NamedTuple):
     order: Indices  # `per_event[order]` puts anything that has an entry for each event in this order
 
 
-def histories_of(events: "Events") -> Histories:
-    indptr, none = events.by_user.indptr, np.empty(0, np.int64)
-    clocks = none if events.times is None else events.times, none if events.positions is None else events.positions
-    # The shuffle depends on the items alone, so that a newcomer is treated like a known user with the same events.
-    hashes = events.items.hashes(0)
-    order, steps = np.empty((2, len(events)), np.int32)
-    over_rows(lambda a, b: put_in_order(indptr[a : b + 1], events.item_index, hashes, *clocks, order, steps), indptr)
-    return Histories(indptr, gather(events.item_index, order), steps, order)
+class Chronicle:
+    """Sorts a user's events when they are first asked for, as a list or a shard of lists needs only its own."""
+
+    def __init__(self, events: "Events") -> None:
+        times, positions = (
+            np.require([] if clock is None else clock, np.int64, ["C", "W"])
+            for clock in (events.times, events.positions)
+        )
+        self._histories = Histories(events.by_user.indptr, *np.empty((3, len(events)), np.int32))
+        # The shuffle depends on the items alone, so that a newcomer is treated like a known user with the same events.
+        self._given = events.by_user.indptr, events.item_index, events.items.hashes(0), (times, positions)
+        self._is_sorted = np.zeros(events.n_users, np.bool_)
+
+    def of(self, users: Indices) -> Histories:
+        """Only these users' stretches of the arrays may be read."""
+        indptr, out = self._histories.indptr, self._histories[1:]
+        if len(new := users[~self._is_sorted[users]].astype(np.int32)):
+            work = np.append(0, (indptr[new + 1] - indptr[new]).cumsum())
+            over_rows(lambda start, stop: put_in_order(new[start:stop], *self._given, out), work)
+            self._is_sorted[new] = True
+        return self._histories

@@ -12,7 +12,7 @@ from recommender.errors import RecommenderError, unknown_name
 from recommender.kernels.arrays import Floats, Indices, Mask, Offsets
 from recommender.kernels.hashing import hash_pairs
 from recommender.kernels.holdout import mark_largest
-from recommender.kernels.sorting import count
+from recommender.kernels.sorting import count, nth_largest
 from recommender.kernels.threads import over_range, over_rows
 
 if TYPE_CHECKING:
@@ -202,8 +202,7 @@ def _divided(events: Events, held_out: Mask) -> Split:
 
 def _cut_off(times: Offsets, share: float) -> int:
     """The last moment that stays in train."""
-    place = max(len(times) - round(len(times) * share) - 1, 0)
-    moment = int(np.partition(times, place)[place])
+    moment = nth_largest(times, min(round(len(times) * share), len(times) - 1))
     # Where the newest moment holds more than the share, all of it is held out.
     return int(times.max(where=times < moment, initial=times.min())) if moment == times.max() else moment
 

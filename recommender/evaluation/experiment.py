@@ -98,6 +98,13 @@ class Experiment:
         edges = tuple(self._assessments[choice.predictor].edges.tolist()) or None
         return replace(published, predictor=self.final.fit(choice.predictor), edges=edges)
 
+    def release_evaluated_fits(self) -> None:
+        """Once the chosen models are refitted, only their assessments and records are needed."""
+        self.final.release()
+        for trainer in self.trainers:
+            if trainer is not self.final:
+                trainer.forget_fits()
+
     def __reduce__(self) -> tuple[Any, ...]:
         """The events are written only now, when another process first needs them."""
         assert self._folder is not None

@@ -71,7 +71,8 @@ class Trainer:
             return self._models[name]
 
     def record(self, name: str) -> FitRecord:
-        self.fit(name)
+        if name not in self._records and not (self._folder and (self._folder / name).exists()):
+            self.fit(name)
         if name not in self._records and self._folder:
             seconds, trials = json.loads((self._folder / name / "record.json").read_bytes())
             return FitRecord(seconds, [Trial(*one) for one in trials])
@@ -101,8 +102,17 @@ class Trainer:
         """Free the fits on validation, which nothing needs once the models are evaluated."""
         self.validation = self._calibration = None
 
+    def forget_fits(self) -> None:
+        """Their records stay."""
+        self._models.clear()
+
     def fit_with(
-        self, name: str, settings: ModelSettings, progress: Progress | None = None, earlier: Model[Any] | None = None
+        self,
+        name: str,
+        settings: ModelSettings,
+        progress: Progress | None = None,
+        earlier: Model[Any] | None = None,
+        shared: dict[Any, Any] | None = None,
     ) -> Model[Any]:
         """A fit that is not kept."""
         kind, shape = self.recipe.kind(name), self.train.shape
@@ -110,7 +120,7 @@ class Trainer:
         parts = earlier.parts if earlier else kind.part_names(settings, shape)  # a refit keeps the evaluated form
         model = kind(settings, self.train, {part: self.fit(part) for part in parts}, name)
         with serial_blas():
-            model.fit(FitContext(self.recipe.seed, progress or _quiet, self._offer_validation, earlier))
+            model.fit(FitContext(self.recipe.seed, progress or _quiet, self._offer_validation, earlier, shared))
             if is_own(kind):
                 probe(model)
         return model
@@ -165,10 +175,10 @@ class Trainer:
             if sum(map(len, ladders)) == 1 or self.validation is None:
                 self._chosen[name] = ladders[0][len(ladders[0]) // 2], []
             else:
-                inner, held_out, _ = self.validation
+                (inner, held_out, _), shared = self.validation, dict[Any, Any]()
                 self._chosen[name] = search(
                     ladders,
-                    lambda one: inner.recommender(inner.fit_with(name, one)),
+                    lambda one: inner.recommender(inner.fit_with(name, one, shared=shared)),
                     held_out,
                     self.recipe.seed,
                     progress,

@@ -12,8 +12,9 @@ from recommender.kernels.caching import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Reordering sums lets loops vectorize. NaN and infinity keep their meaning, unlike under full fastmath.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+# A loop that writes is compiled twice, with vectors and without, and the arrays' addresses decide which one runs.
+# So it may not be reordered: the two would round differently, and a result would vary from run to run.
+_FAST_MATH = {"contract", "nsz"}
 
 
 def kernel(function: Function) -> Function:
@@ -26,6 +27,13 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A piece of a kernel's inner loop, pasted into its callers."""
     return cast(Function, numba.njit(function, inline="always", fastmath=_FAST_MATH, error_model="numpy"))
+
+
+def reordered(function: Function) -> Function:
+    """A piece of a kernel that may add in any order, so that its sums vectorize. It must write to no array."""
+    return cast(
+        Function, numba.njit(function, forceinline=True, fastmath={*_FAST_MATH, "reassoc"}, error_model="numpy")
+    )
 
 
 @cache

@@ -11,15 +11,15 @@ from functools import partial
 
 import numpy as np
 
-from recommender.kernels.arrays import Floats32, Indices, Offsets, Rows
+from recommender.kernels.arrays import CACHE_LINE, Floats32, Indices, Offsets, Rows
 from recommender.kernels.compiler import inlined, kernel
 from recommender.kernels.simd import LANES, load, prefetch, splat, store, total
+from recommender.kernels.sums import dot
 from recommender.kernels.threads import over_rows
 
 _SOLVED = np.float32(1e-12)  # a squared residual, as a share of the first
 _ROW_OVERHEAD = 8  # in entries
 _AHEAD = 8
-_CACHE_LINE = 16  # in floats
 
 
 def improve(rows: Rows, own: Floats32, other: Floats32, steps: int) -> None:
@@ -45,23 +45,19 @@ def _improve_rows(
     for row in range(start, stop):
         vector, first, last = own[row], indptr[row], indptr[row + 1]
         _apply(indices, extra, first, last, other, vector, np.float32(1), residual)
-        size = np.float32(0)
         for k in range(width):
             direction[k] = residual[k] = -residual[k]
-            size += residual[k] * residual[k]
+        size = dot(residual, residual)
         enough = size * _SOLVED
         for _ in range(steps):
             if size <= enough or size < 1e-30:
                 break
             _apply(indices, extra, first, last, other, direction, np.float32(0), image)
-            curvature = np.float32(0)
-            for k in range(width):
-                curvature += direction[k] * image[k]
-            stride, before, size = size / curvature, size, np.float32(0)
+            stride, before = size / dot(direction, image), size
             for k in range(width):
                 vector[k] += stride * direction[k]
                 residual[k] -= stride * image[k]
-                size += residual[k] * residual[k]
+            size = dot(residual, residual)
             for k in range(width):
                 direction[k] = residual[k] + size / before * direction[k]
 
@@ -85,7 +81,7 @@ def _apply(
     while entry + 4 <= last:
         if target and entry + _AHEAD + 4 <= len(indices):
             for ahead in range(entry + _AHEAD, entry + _AHEAD + 4):
-                for line in range(0, width, _CACHE_LINE):
+                for line in range(0, width, CACHE_LINE):
                     prefetch(other, indices[ahead] * width + line)
         a, b, c, d = (
             indices[entry] * width,

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from recommender.kernels.arrays import Floats32, Indices, Offsets
+from recommender.kernels.arrays import Floats32, Indices, Offsets, aligned_zeros
 from recommender.kernels.compiler import kernel
 from recommender.kernels.simd import LANES, load, splat, store
 from recommender.kernels.threads import in_parallel, over_rows
@@ -42,7 +42,7 @@ def invert_in_place(matrix: Floats32) -> None:
 
 def summed_rows(indptr: Offsets, indices: Indices, rows: Indices, panel: Floats32) -> Floats32:
     """X[rows] · panel, for a panel of at most PANEL columns."""
-    packed = np.zeros((len(panel), PANEL), np.float32)
+    packed = aligned_zeros(len(panel), PANEL)
     packed[:, : panel.shape[1]] = panel
     out = np.empty((len(rows), PANEL), np.float32)
     _sum_rows(indptr, indices, rows, packed, out)

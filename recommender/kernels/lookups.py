@@ -4,6 +4,7 @@ import numpy as np
 
 from recommender.kernels.arrays import Floats32, Indices, Offsets, Rows
 from recommender.kernels.compiler import kernel
+from recommender.kernels.sums import dot_of_rows
 
 
 @kernel
@@ -43,11 +44,8 @@ def sparse_products(vectors: Rows, n_features: int, sources: Indices, targets: I
 def cosines(factors: Floats32, sources: Indices, targets: Indices) -> Floats32:
     out = np.empty(len(sources), np.float32)
     for pair in range(len(sources)):
-        one, other = factors[sources[pair]], factors[targets[pair]]
-        product = own = others = np.float32(0)
-        for k in range(len(one)):
-            product += one[k] * other[k]
-            own += one[k] * one[k]
-            others += other[k] * other[k]
+        one, other = sources[pair], targets[pair]
+        own, others = dot_of_rows(factors, one, factors, one), dot_of_rows(factors, other, factors, other)
+        product = dot_of_rows(factors, one, factors, other)
         out[pair] = product / max(np.sqrt(own) * np.sqrt(others), np.float32(1e-30))
     return out

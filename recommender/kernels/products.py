@@ -1,9 +1,8 @@
 """Predictions that are a sum of biases and an inner product."""
 
-import numpy as np
-
 from recommender.kernels.arrays import Floats, Floats32, Indices
 from recommender.kernels.compiler import kernel
+from recommender.kernels.sums import dot_of_rows
 
 
 @kernel
@@ -26,8 +25,5 @@ def add_terms(
         if item >= 0:
             total += item_bias[item]
         if user >= 0 and item >= 0:
-            taste = np.float32(0)
-            for factor in range(user_factors.shape[1]):
-                taste += user_factors[user, factor] * item_factors[item, factor]
-            total += float(taste)
+            total += float(dot_of_rows(user_factors, user, item_factors, item))
         out[row] = total

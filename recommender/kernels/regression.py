@@ -5,6 +5,7 @@ import numpy as np
 from recommender.kernels.arrays import Floats32, Indices, Offsets
 from recommender.kernels.compiler import kernel
 from recommender.kernels.simd import LANES, load, splat, store
+from recommender.kernels.sums import dot
 
 
 @kernel
@@ -13,11 +14,10 @@ def reweigh(
 ) -> None:
     """Set `weighted` to each value times its row's stiffness, and `squares` to each feature's Σ value × weighted."""
     for feature in range(len(squares)):
-        total = np.float32(0)
         for slot in range(np.uint64(indptr[feature]), np.uint64(indptr[feature + 1])):
             weighted[slot] = values[slot] * stiffness[np.uint32(holders[slot])]
-            total += values[slot] * weighted[slot]
-        squares[feature] = total
+        own = slice(indptr[feature], indptr[feature + 1])
+        squares[feature] = dot(values[own], weighted[own])
 
 
 @kernel

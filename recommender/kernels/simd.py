@@ -1,8 +1,7 @@
 """Eight floats at a time, for kernels whose loops are too short for the compiler to vectorize well.
 
 These are Numba intrinsics on LLVM's portable vector type, so they run on any processor. An offset counts elements
-from the start of a contiguous float32 array, whatever its shape, and is not checked. Numba's cache does not notice
-changes to this file: after editing it, delete kernels/__pycache__.
+from the start of a contiguous float32 array, whatever its shape, and is not checked.
 """
 
 import operator

@@ -4,6 +4,7 @@ import numpy as np
 
 from recommender.kernels.arrays import Floats32
 from recommender.kernels.compiler import inlined, kernel
+from recommender.kernels.sums import dot
 
 _WIDEST = np.float32(24)  # a larger gap between two scores counts as this
 _ONE = np.float32(1)
@@ -24,12 +25,11 @@ def _exp(x: np.float32) -> np.float32:
 def softmax_gradient(negatives: Floats32, positives: Floats32, draws: Floats32, weights: Floats32) -> None:
     """Replace the scores by the gradient of  Σ weight × log(1 + Σ draws × exp(negative − positive))."""
     for target in range(len(positives)):
-        row, counts, positive, total = negatives[target], draws[target], positives[target], np.float32(0)
+        row, counts, positive = negatives[target], draws[target], positives[target]
         for place in range(len(row)):
-            odds = counts[place] * _exp(row[place] - positive)
-            row[place] = odds
-            total += odds
+            row[place] = _exp(row[place] - positive)
+        total = dot(row, counts)
         scale = weights[target] / (_ONE + total)
         for place in range(len(row)):
-            row[place] *= scale
+            row[place] *= counts[place] * scale
         positives[target] = -total * scale

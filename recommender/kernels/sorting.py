@@ -61,11 +61,22 @@ def gather(values: Array, order: Indices) -> Array:
     return out
 
 
-def row_sums(indptr: Offsets, values: Array, squared: bool = False) -> Floats:
-    """Each row's total of its values, or of their squares, in float64."""
-    totals = np.empty(len(indptr) - 1)
-    over_rows(lambda start, stop: _add_rows(indptr[start : stop + 1], values, squared, totals[start:stop]), indptr)
+def row_sums(indptr: Offsets, values: Array, around: Floats | None = None) -> Floats:
+    """Each row's total of its values or, with a centre for each row, of their squared distances from it. In float64."""
+    totals = np.zeros(len(indptr) - 1) if around is None else around.copy()
+    is_squared = around is not None
+    over_rows(lambda start, stop: _add_rows(indptr[start : stop + 1], values, is_squared, totals[start:stop]), indptr)
     return totals
+
+
+def nth_largest(values: Offsets, n: int) -> int:
+    """Counting from 0. A sample rules out most of the values first, which spares a copy of them all."""
+    sample = np.sort(values[:: len(values) // _SMALLEST_PIECE + 1])
+    generous = int(1.1 * n * len(sample) / len(values)) + 100
+    largest = values[values >= sample[max(len(sample) - generous, 0)]]
+    largest = largest if len(largest) > n else values.copy()
+    largest.partition(len(largest) - 1 - n)
+    return int(largest[len(largest) - 1 - n])
 
 
 def joined(chunks: Sequence[Any], convert: Callable[[Any], Array], dtype: type) -> Array:
@@ -114,7 +125,7 @@ def _add_rows(indptr: Offsets, values: Array, squared: bool, totals: Floats) -> 
     for row in range(len(totals)):
         total = 0.0
         for slot in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            value = np.float64(values[slot])
+            value = np.float64(values[slot]) - totals[row]
             total += value * value if squared else value
         totals[row] = total
 

@@ -1,9 +1,8 @@
 """Sparse matrices times dense ones, at a cost of entries × width. Each row of a result is summed in its own order."""
 
-import numpy as np
-
 from recommender.kernels.arrays import Floats32, Indices, Offsets
 from recommender.kernels.compiler import inlined, kernel
+from recommender.kernels.sums import dot_of_rows
 
 
 @inlined
@@ -44,12 +43,8 @@ def reconstruct(
 ) -> None:
     """errors = the row's code · the column's decoder − target, and slopes += errors × `decoder`."""
     for row in range(start, stop):
-        code = codes[row]
         for first in range(indptr[row], indptr[row + 1], 8):  # few enough to be still in the cache when added
             last = min(first + 8, indptr[row + 1])
             for at in range(first, last):
-                column, total = decoder[indices[at]], np.float32(0)
-                for k in range(len(code)):
-                    total += code[k] * column[k]
-                errors[at] = total - targets[at]
+                errors[at] = dot_of_rows(codes, row, decoder, indices[at]) - targets[at]
             _add_rows(indices, errors, first, last, decoder, slopes[row])

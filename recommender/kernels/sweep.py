@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recommender.kernels.arrays import Floats32, Indices, Offsets, Rows
+from recommender.kernels.arrays import CACHE_LINE, Floats32, Indices, Offsets, Rows, aligned_zeros
 from recommender.kernels.compiler import inlined, kernel
 from recommender.kernels.simd import LANES, load, prefetch, splat, store, total, transpose
 from recommender.kernels.threads import over_rows
 
 NONE = np.empty((0, 0), np.float32)
 _STEP = 2 * LANES
-_CACHE_LINE = 16  # in floats
 _LEAST_CERTAINTY = np.float32(1e-20)  # with no ratings and no penalty, a coordinate stays where it is
 _NO_FLOOR = np.float32(np.inf)
 _ROW_OVERHEAD = 24  # what a row costs before its first rating, in ratings
@@ -40,11 +39,7 @@ class Penalty(NamedTuple):
 
 
 def blank_vectors(n: int, factors: int) -> Floats32:
-    """Zeroed vectors that start on a cache line."""
-    width = -(-(factors + 1) // LANES) * LANES
-    memory = np.zeros(n * width + _CACHE_LINE, np.float32)
-    skip = -memory.ctypes.data // memory.itemsize % _CACHE_LINE
-    return memory[skip : skip + n * width].reshape(n, width)
+    return aligned_zeros(n, -(-(factors + 1) // LANES) * LANES)
 
 
 def sweep(
@@ -101,8 +96,8 @@ def _sweep_rows(
     for row in range(start, stop):
         longest = max(longest, indptr[row + 1] - indptr[row])
     # Line 0 holds the residuals, and line k + 1 the rated vectors' coordinate k.
-    memory = np.empty((width + 1) * (longest + 2 * _STEP) + _CACHE_LINE, np.float32)
-    lines = memory[-np.int64(memory.ctypes.data) // 4 % _CACHE_LINE :]
+    memory = np.empty((width + 1) * (longest + 2 * _STEP) + CACHE_LINE, np.float32)
+    lines = memory[-np.int64(memory.ctypes.data) // 4 % CACHE_LINE :]
     offsets = np.empty(longest + 3 * _STEP, np.int64)
     priors, pulls, kicks = np.empty(used, np.float32), np.empty(used, np.float32), np.zeros(used, np.float32)
     for row in range(start, stop):
@@ -163,7 +158,7 @@ def _gather(
         offsets[np.uint64(slot)] = 0
     for slot in range(0, length, LANES):
         at = offsets[slot : slot + _STEP + LANES]
-        for offset in range(0, width, _CACHE_LINE):
+        for offset in range(0, width, CACHE_LINE):
             for lane in range(_STEP, _STEP + LANES):
                 prefetch(other, at[lane] + offset)
         root = load(lines, stride + slot)

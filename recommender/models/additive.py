@@ -6,7 +6,8 @@ import numpy as np
 
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Span
 from recommender.models.base import Predictor, S, Vectors
-from recommender.models.profiles import EVEN, Pairings, by_factors, ratings_of
+from recommender.models.pairings import Pairings
+from recommender.models.profiles import EVEN
 from recommender.models.terms import Terms
 
 
@@ -44,9 +45,9 @@ class AdditiveModel(Predictor[S]):
         terms = self._sum()
         if not terms.item_factors.size:
             return None
-        expected = terms.mean + terms.user_bias[pairings.users] + terms.item_bias[pairings.sources]
-        surprise = np.nan_to_num(ratings_of(self.history, pairings) - expected, nan=self.train.spread)
-        return (by_factors(terms.item_factors, pairings, EVEN) * surprise).astype(np.float32)
+        expected = terms.mean + terms.user_bias[pairings.owners] + terms.item_bias[pairings.liked.items]
+        surprise = np.nan_to_num(pairings.ratings_in(self.history) - expected, nan=self.train.spread)
+        return pairings.by_factors(terms.item_factors, (pairings.liked.weights_in(EVEN) * surprise).astype(np.float32))
 
     def _sum(self) -> Terms:
         return Terms(self.mean, self.user_bias, self.item_bias, self.user_factors, self.item_factors)

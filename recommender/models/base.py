@@ -14,7 +14,7 @@ from recommender.dataset.ratings import Ratings
 from recommender.dataset.splitting import Holdout
 from recommender.errors import RecommenderError
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Mask, Offsets, Rows, Span
-from recommender.models.profiles import Pairings
+from recommender.models.pairings import Pairings
 from recommender.models.terms import Terms
 from recommender.settings import ModelSettings
 
@@ -65,6 +65,7 @@ class FitContext:
     progress: Progress  # takes the fraction done
     validation: Callable[[], Validation | None]  # None where there is too little to split, and within validation
     previous: "Model[Any] | None"  # in a refit, the evaluated fit of this model; validation is then its split, or None
+    shared: dict[Any, Any] | None = None  # in a trial of a search, where to keep what the next trial can use again
 
 
 class Neighbors(NamedTuple):

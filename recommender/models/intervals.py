@@ -7,6 +7,7 @@ import numpy as np
 
 from recommender.dataset.ratings import Ratings
 from recommender.kernels.arrays import Floats, Indices
+from recommender.kernels.sorting import row_sums
 from recommender.models.base import Model
 
 _TAIL = 0.1
@@ -68,6 +69,5 @@ def _user_spread(history: Ratings, train: Ratings) -> Floats:
 def _counts_and_squares(ratings: Ratings) -> tuple[Floats, Floats]:
     """Per user, and then for an unknown one: ratings, and squared deviations from their own mean."""
     rows = ratings.by_user
-    deviations = np.repeat(rows.sums(rows.values) / np.maximum(rows.counts, 1), rows.counts)
-    deviations -= rows.values
-    return np.append(rows.counts, 0.0), np.append(rows.sums(np.square(deviations, out=deviations)), 0.0)
+    squares = row_sums(rows.indptr, rows.values, around=rows.sums(rows.values) / np.maximum(rows.counts, 1))
+    return np.append(rows.counts, 0.0), np.append(squares, 0.0)

@@ -37,6 +37,7 @@ MODELS = {
 # Parts of other models, which are no use alone.
 SIGNALS = {"core_ease": "ranking.core_ease.CoreEase", "alike": "ranking.alike.Alike"}
 _FOLDERS = ("ratings", "validation")  # beside those of saved models
+_MOST_COMPARISONS = 5e8  # ratings × ratings per user
 AVERAGE = "mean"  # what every predictor must beat
 BIASES = "baseline"  # explains a predictor that has no biases of its own
 LIST_YARDSTICKS = ("recent", "trending", "popular")  # what every ranker must beat, of those that suit the data
@@ -46,7 +47,9 @@ def default_models(shape: "Shape", looks_ahead: bool) -> list[str]:
     """Preferred first. A run leaves out those that need something that its data lacks."""
     # A test that is taken from all over a history asks what else a user likes, and not what comes next.
     timeless = ["likely_liked" if shape.has_ratings else "ease"] * (shape.has_order and not looks_ahead)
-    return ["bayes", "als", "item_knn", "baseline", "next", *timeless, *LIST_YARDSTICKS]
+    # `item_knn` is there to be compared with. On long histories it would take longer than all that can beat it.
+    neighbors = ["item_knn"] * (shape.n_events**2 <= _MOST_COMPARISONS * shape.n_users)
+    return ["bayes", "als", *neighbors, "baseline", "next", *timeless, *LIST_YARDSTICKS]
 
 
 def fallback_name(shape: "Shape") -> str:

@@ -16,8 +16,12 @@ from recommender.pipeline.run import Run
 
 log = logging.getLogger("recommender")
 
+_MOST_IN_MEMORY = 20_000_000  # events
+
 
 def split(run: Run, data: Inputs) -> Experiment:
+    if len(data.events) > _MOST_IN_MEMORY:
+        data.events = data.events.paged_to(run.work)
     settings, events, test = run.settings, data.events, data.test
     if has_one_rating_value(events):
         run.note(

@@ -55,6 +55,7 @@ class Shard:
 def save_models(run: Run, experiment: Experiment, choice: Choice) -> list[Shard]:
     """Save the chosen models and the rules where any worker can load them, and share out the users."""
     recommender, models = experiment.recommender(choice), run.folder / MODELS_FOLDER
+    experiment.release_evaluated_fits()
     recommender.save(models)
     experiment.rules.save(run.work / "rules")
     n_users = recommender.events.n_users

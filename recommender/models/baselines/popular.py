@@ -8,7 +8,7 @@ from pydantic import Field
 from recommender.dataset.events import Events, Shape
 from recommender.dataset.tidy_rows import NO_TIME
 from recommender.kernels.arrays import Floats32, Offsets
-from recommender.kernels.sorting import count
+from recommender.kernels.sorting import count, nth_largest
 from recommender.models.base import FitContext, Model, S
 from recommender.models.terms import Terms
 from recommender.settings import ModelSettings
@@ -17,6 +17,8 @@ DAY = 86_400 * 10**6  # in microseconds
 _USUAL_HALF_LIFE = 7.0
 _ENOUGH_PAIRS, _ENOUGH_USERS = 1_000, 50
 _STRAYS = 0.001
+_MOST_HALVINGS = 125
+_PIECE = 1 << 16  # events at a time, which stay in the cache
 
 
 class _SameForAll(Model[S]):
@@ -42,7 +44,8 @@ class Popular(_SameForAll[ModelSettings]):
 
     def fit(self, context: FitContext) -> None:
         events = self.train_events
-        keys = (events.item_index + 1) * (events.is_liked & events.ends_pair)  # 0 where it does not count
+        keys = events.item_index + 1
+        keys *= events.is_liked & events.ends_pair  # 0 where it does not count
         self.likes = count(keys, events.n_items + 1)[1:].astype(np.float32)
 
     @property
@@ -85,9 +88,8 @@ class Trending(_SameForAll[TrendingSettings]):
 def present_moment(events: Events) -> int:
     """The newest time, but for a thousandth of them: one mistyped year must not make all else old."""
     assert events.times is not None
-    timed = events.times[events.times != NO_TIME]
-    place = len(timed) - 1 - int(_STRAYS * len(timed))
-    return int(np.partition(timed, place)[place]) if len(timed) else 0
+    n_timed = np.count_nonzero(events.times != NO_TIME)
+    return nth_largest(events.times, int(_STRAYS * n_timed)) if n_timed else 0
 
 
 def first_seen(events: Events, now: int) -> Offsets:
@@ -105,21 +107,30 @@ def days_before(moment: int | Offsets, times: Offsets) -> Floats32:
 def decayed_counts(events: Events, now: int, half_lives: list[float], liked_only: bool = True) -> Floats32:
     """A row for each half-life. A user counts once for an item, by the heaviest kind of their events."""
     assert events.times is not None
-    ends = np.flatnonzero(events.ends_pair)
-    weights = events.weights[ends]
+    totals, counted = np.zeros((len(half_lives), events.n_items)), events.ends_pair
+    counted, weights = counted & events.is_liked if liked_only else counted, None
     if events.kinds is not None:
-        weights = np.maximum.reduceat(events.weights, np.append(0, ends[:-1] + 1))
-    if liked_only:
-        weights *= events.is_liked[ends]
-    ages, items = days_before(now, events.times[ends]), events.item_index[ends]
-    return np.array(
-        [np.bincount(items, weights * np.exp2(-ages / life), events.n_items) for life in half_lives], np.float32
-    )
+        weights = events.of_pairs(np.maximum.reduceat(events.weights, np.flatnonzero(np.roll(events.ends_pair, 1))))
+    size = max(_PIECE, events.n_items)
+    for some in (slice(start, start + size) for start in range(0, len(events), size)):
+        ages, amounts = days_before(now, events.times[some]), counted[some] * (1 if weights is None else weights[some])
+        for total, life in zip(totals, half_lives, strict=True):
+            total += np.bincount(events.item_index[some], amounts * _halved(ages / life), events.n_items)
+    return totals.astype(np.float32)
+
+
+def _halved(times: Floats32) -> Floats32:
+    """½ to that power. Smaller floats than these are slow."""
+    halved: Floats32 = np.exp2(-np.minimum(times, _MOST_HALVINGS)) * (times < _MOST_HALVINGS)
+    return halved
 
 
 def _settled_half_life(events: Events, now: int) -> float:
     assert events.times is not None
     counted = events.ends_pair & events.is_liked & (events.times != NO_TIME)
+    lately = events.user_index[counted & (events.times >= now - _USUAL_HALF_LIFE * DAY)]
+    if len(lately) > _ENOUGH_PAIRS and len(np.unique(lately)) > _ENOUGH_USERS:
+        return _USUAL_HALF_LIFE
     ages = days_before(now, events.times[counted])
     idle = np.full(events.n_users, np.inf, np.float32)
     np.minimum.at(idle, events.user_index[counted], ages)

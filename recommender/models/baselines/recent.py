@@ -7,7 +7,8 @@ from recommender.dataset.events import Shape
 from recommender.kernels.arrays import Array, Floats32, Indices, Offsets, Rows
 from recommender.models.base import Candidates, FitContext, Model
 from recommender.models.baselines.popular import days_before
-from recommender.models.profiles import Pairings, newest_events
+from recommender.models.pairings import Pairings
+from recommender.models.profiles import newest_events
 from recommender.settings import ModelSettings
 
 _MOST_EVENTS = 5_000
@@ -79,5 +80,4 @@ class Recent(Model[ModelSettings]):
         """A score follows from the history alone."""
 
     def _newest(self, users: Indices) -> tuple[Offsets, Indices, Indices]:
-        indptr, places, ages = newest_events(self.history_events, users, _MOST_EVENTS)
-        return indptr, self.history_events.histories.order[places], ages
+        return newest_events(self.history_events, users, _MOST_EVENTS)

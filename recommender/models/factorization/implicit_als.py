@@ -5,13 +5,14 @@ from pydantic import Field
 
 from recommender.dataset.events import Events, Shape
 from recommender.dataset.ids import UNKNOWN
-from recommender.kernels.arrays import Array, Floats32, Rows
+from recommender.kernels.arrays import Array, Floats32, Rows, aligned_zeros
 from recommender.kernels.conjugate import improve
 from recommender.kernels.simd import LANES
 from recommender.kernels.sorting import transposed
 from recommender.kernels.threads import in_parallel, serial_blas
 from recommender.models.base import FitContext, Model, Vectors
-from recommender.models.profiles import EVEN, Pairings, by_factors
+from recommender.models.pairings import Pairings
+from recommender.models.profiles import EVEN
 from recommender.models.terms import Terms
 from recommender.settings import MOST_PENALTY, ModelSettings
 
@@ -89,7 +90,7 @@ class ImplicitALS(Model[ImplicitALSSettings]):
         return Terms(0.0, users.bias, items.bias, users.factors, items.factors)
 
     def influence(self, pairings: Pairings) -> Floats32:
-        return by_factors(self.item_factors, pairings, EVEN)
+        return pairings.by_factors(self.item_factors, pairings.liked.weights_in(EVEN))
 
     def vectors(self, side: str) -> Vectors:
         if side == "users":
@@ -106,7 +107,7 @@ class ImplicitALS(Model[ImplicitALSSettings]):
         return confidence, self.settings.penalty or float(typical * (n_pairs / cells**0.5) ** 0.5)
 
     def _blank(self, n: int) -> Floats32:
-        return np.zeros((n, -(-self.settings.factors // LANES) * LANES), np.float32)
+        return aligned_zeros(n, -(-self.settings.factors // LANES) * LANES)
 
     def _place_users(self, by_user: Rows) -> None:
         users, items = self._blank(len(by_user.indptr) - 1), self._blank(len(self.item_factors))
@@ -121,7 +122,7 @@ class ImplicitALS(Model[ImplicitALSSettings]):
             gram = np.sum(grams, axis=0, dtype=np.float64) + self.penalty * np.eye(own.shape[1])
             root = np.linalg.cholesky(gram)
             inverse = np.linalg.inv(root)
-            turned = np.empty_like(other)
+            turned = aligned_zeros(*other.shape)
             _multiply(other, inverse.T, turned)
             _multiply(own, root, own)
             improve(rows, own, turned, steps)

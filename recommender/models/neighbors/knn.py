@@ -1,7 +1,7 @@
 """User-based and item-based nearest neighbours."""
 
 from functools import cached_property
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -17,7 +17,7 @@ from recommender.models.base import Neighbors, Working
 from recommender.models.levels import Levels, means, power_of_two_unit
 from recommender.models.neighbors.comparison import ALL, Comparison
 from recommender.models.neighbors.neighborhood import Neighborhood, Voting, arranged
-from recommender.models.profiles import Pairings
+from recommender.models.pairings import Pairings
 from recommender.settings import ModelSettings
 
 Similarity = Literal[
@@ -97,19 +97,16 @@ class _KNN(Neighborhood[KNNSettings]):
         """Each item's vote, if it is among the listed one's nearest."""
         if self.rows_are == "users":
             return None
-        (indptr, linked, similarity), rated = self.trained._nearest, self.history.by_user
-        places = find_links(indptr, linked, pairings.targets, pairings.sources)
-        votes = np.append(self._voters.values, 0)[
-            find_links(rated.indptr, rated.indices, pairings.users, pairings.sources)
-        ]
-        return np.where(places < 0, 0, similarity[places] * votes).astype(np.float32)
+        rated = self.history.by_user
+        places = find_links(rated.indptr, rated.indices, pairings.owners, pairings.liked.items)
+        votes = np.where(places < 0, np.float32(0), self._voters.values[places] if len(rated.indices) else 0)
+        return cast(Floats32, pairings.of_entries(votes.astype(np.float32)) * pairings.by_links(self.trained._nearest))
 
     @cached_property
     def _nearest(self) -> Rows:
         neighbors, similarity, _ = self._comparison.strongest(_REASON_NEIGHBORS)
-        order = np.argsort(neighbors, axis=1)
-        linked, values = np.take_along_axis(neighbors, order, axis=1), np.take_along_axis(similarity, order, axis=1)
-        return Rows(np.arange(len(neighbors) + 1) * neighbors.shape[1], linked.ravel(), values.ravel())
+        is_found = neighbors != UNKNOWN
+        return Rows(np.append(0, is_found.sum(axis=1).cumsum()), neighbors[is_found], similarity[is_found])
 
     def comparison(self) -> Comparison:
         settings, trained = self.settings, self.trained
@@ -184,7 +181,7 @@ class _KNN(Neighborhood[KNNSettings]):
         rows = arranged(self.history, self._compared, self.rows_are)
         if _KINDS[self.settings.similarity] != kinds.COSINE:
             return rows, np.diff(rows.indptr).astype(np.float64)
-        lengths = np.sqrt(row_sums(rows.indptr, rows.values, squared=True))
+        lengths = np.sqrt(row_sums(rows.indptr, rows.values, around=np.zeros(len(rows.indptr) - 1)))
         return rows, 1 / np.where(lengths > 0, lengths, np.nan)
 
 

@@ -4,12 +4,14 @@ import numpy as np
 
 from recommender.dataset.events import Shape
 from recommender.kernels.arrays import Floats32, Indices, Offsets, Rows
+from recommender.kernels.fading import blend_lanes
 from recommender.kernels.lookups import sparse_products
 from recommender.kernels.simd import LANES
 from recommender.kernels.spreading import match_through_features
 from recommender.models.base import Candidates, FitContext, Model
 from recommender.models.features import item_vectors
-from recommender.models.profiles import BALANCED, DISLIKED, N_PROFILES, Pairings, profiles_of
+from recommender.models.pairings import Pairings
+from recommender.models.profiles import BALANCED, DISLIKED, N_PROFILES, profiles_of
 from recommender.models.ranking.links import as_rows, most_taken_holders, reached
 from recommender.settings import ModelSettings
 
@@ -49,7 +51,7 @@ class Alike(Model[ModelSettings]):
         profiles = profiles_of(self.history_events, candidates.users)
         match_through_features(profiles, self._vectors, self._n_features, candidates[1:], sums)
         lanes = sums.T[:N_PROFILES]
-        return np.vstack([(lanes * BALANCED[:, None]).sum(axis=0), lanes])
+        return np.vstack([blend_lanes(sums, BALANCED), lanes])
 
     def influence(self, pairings: Pairings) -> Floats32:
         alike = sparse_products(self._vectors, self._n_features, pairings.sources, pairings.targets)

@@ -41,7 +41,7 @@ def item_signals(events: Events, now: int | None) -> Floats32:
 
 def user_signals(events: Events, users: Indices, now: int | None) -> Floats32:
     """How long the history is and, with a `now`, how long ago it ended. Events with no time have just happened."""
-    histories, counts = events.histories, events.by_user.counts[users]
+    histories, counts = events.chronicle.of(users), events.by_user.counts[users]
     newest = histories.indptr[users + 1][counts > 0] - 1
     n_steps, idle = np.zeros((2, len(users)), np.float32)
     n_steps[counts > 0] = histories.steps[newest] + 1

@@ -9,12 +9,14 @@ from scipy import sparse
 from recommender.dataset.events import Shape
 from recommender.dataset.ids import UNKNOWN
 from recommender.kernels.arrays import Floats32, Indices, Rows
-from recommender.kernels.linear import invert_in_place, shared_counts
+from recommender.kernels.fading import blend_lanes
+from recommender.kernels.linear import invert_in_place
 from recommender.kernels.simd import LANES
 from recommender.kernels.spreading import gather_for_candidates
 from recommender.models.base import Candidates, FitContext, Model
-from recommender.models.profiles import DISLIKED, N_PROFILES, Pairings, Profiles, profiles_of
-from recommender.models.ranking.ease import as_lists, places_in
+from recommender.models.pairings import Pairings
+from recommender.models.profiles import DISLIKED, N_PROFILES, Profiles, profiles_of
+from recommender.models.ranking.ease import core_counts, places_in, within_core
 from recommender.settings import ModelSettings
 
 _MOST_ITEMS = 4_000
@@ -38,8 +40,7 @@ class CoreEase(Model[ModelSettings]):
         train, counts = self.train, self.train.item_counts
         most_taken = np.argsort(-counts, kind="stable")[:_MOST_ITEMS]
         self.core = np.sort(most_taken[counts[most_taken] >= min(2, counts.max())]).astype(np.int32)
-        taken = train.by_user.pattern(train.n_items)[:, self.core]
-        self.links = shared_counts(as_lists(taken.T.tocsr()), as_lists(taken))
+        self.links = core_counts(within_core(train.by_user, self._place_of), len(self.core))
         diagonal = np.diag_indices(len(self.core))
         self.links[diagonal] += len(train) ** 0.5
         invert_in_place(self.links)
@@ -59,12 +60,10 @@ class CoreEase(Model[ModelSettings]):
         columns = candidates.indptr, self._place_of[candidates.items]
         gather_for_candidates(self._profiles(candidates.users), self.links, columns, sums)
         lanes = sums.T[:N_PROFILES]
-        return np.vstack([(lanes * _BLEND[:, None]).sum(axis=0), lanes])
+        return np.vstack([blend_lanes(sums, _BLEND), lanes])
 
     def influence(self, pairings: Pairings) -> Floats32:
-        sources, targets = self._place_of[pairings.sources], self._place_of[pairings.targets]
-        links = self.links[sources, targets] * ((sources != UNKNOWN) & (targets != UNKNOWN))
-        return cast(Floats32, pairings.weighted(_BLEND) * links)
+        return cast(Floats32, pairings.weighted(_BLEND) * pairings.by_matrix(self.links.T, self._place_of))
 
     def fold_in(self) -> None:
         """A score follows from the history alone."""

@@ -8,15 +8,18 @@ from scipy import sparse
 
 from recommender.dataset.events import Events, Shape
 from recommender.dataset.ids import UNKNOWN
+from recommender.dataset.sparse import Sparse
 from recommender.kernels.arrays import Floats32, Indices, Offsets, Span, as_span
 from recommender.kernels.linear import PANEL, invert_in_place, quadratic_forms, shared_counts, summed_rows
+from recommender.kernels.sorting import gather, group, row_sums
 from recommender.kernels.spreading import sum_for_candidates
 from recommender.kernels.threads import in_parallel
 from recommender.models.base import Candidates, FitContext, Model
-from recommender.models.profiles import Pairings
+from recommender.models.pairings import Pairings
 from recommender.settings import MOST_PENALTY, ModelSettings
 
 _SIZE_RANGE = (2_000, 12_000)
+_SEARCH_SIZE = 3_000  # the most rated items settle the penalty, for a small share of the cost
 _ENOUGH_RATINGS = 10  # to learn much about an item
 _LADDER_STEP, _LADDER_REACH = 2.5, 4
 _INFLUENCE_COLUMNS = 512
@@ -74,18 +77,25 @@ class Ease(Model[EaseSettings]):
 
     def fit(self, context: FitContext) -> None:
         train, size = self.train, self.settings.size(int((self.train.item_counts >= _ENOUGH_RATINGS).sum()))
+        if context.shared is not None and not self.settings.max_items:
+            size = min(size, _SEARCH_SIZE)
         assert self.settings.penalty is not None  # the ladder has set it
         self.penalty = self.settings.penalty
-        by_user, by_item = ((rows.indptr, rows.indices) for rows in (train.by_user, train.by_item))
         if train.n_users < np.count_nonzero(train.item_counts) and train.n_users <= size:
             self.core = np.empty(0, np.int32)
+            by_user, by_item = ((rows.indptr, rows.indices) for rows in (train.by_user, train.by_item))
             self._invert(shared_counts(by_user, by_item))
             self.item_scale = np.reciprocal(np.maximum(1 - quadratic_forms(*by_item, self.inverse), 1e-6))
         else:
             most_rated = np.argsort(-train.item_counts, kind="stable")[:size]
             self.core = np.sort(most_rated[train.item_counts[most_rated] > 0]).astype(np.int32)
-            core_by_item = as_lists(train.by_item.pattern(train.n_users)[self.core])
-            self._invert(shared_counts(core_by_item, self._core_history))
+            if context.shared is None:
+                self._invert(core_counts(self._core_history, len(self.core)))
+            else:
+                if size not in context.shared:
+                    context.shared[size] = self._core_history, core_counts(self._core_history, len(self.core))
+                self._core_history, counts = context.shared[size]
+                self._invert(counts.copy())
             self.item_scale = -np.reciprocal(self.inverse.diagonal())
 
     def score(self, users: Indices, items: Span) -> Floats32:
@@ -107,13 +117,13 @@ class Ease(Model[EaseSettings]):
     def influence(self, pairings: Pairings) -> Floats32:
         """B itself."""
         if len(self.core):
-            sources, targets = self._place_of[pairings.sources], self._place_of[pairings.targets]
-            links = (
-                self.inverse[targets, sources] * self.item_scale[targets] * (np.minimum(sources, targets) != UNKNOWN)
-            )
+            links = pairings.by_matrix(self.inverse, self._place_of)
+            links *= pairings.of_listed(self.item_scale[self._place_of[pairings.listed]])
         else:
             raters, links = self.train.by_item.pattern(self.train.n_users), np.empty(len(pairings.targets), np.float32)
-            (rows, row_of), (columns, column_of) = (np.unique(one, return_inverse=True) for one in pairings[1:3])
+            (rows, row_of), (columns, column_of) = (
+                np.unique(one, return_inverse=True) for one in (pairings.sources, pairings.targets)
+            )
             for first in range(0, len(columns), _INFLUENCE_COLUMNS):
                 block = raters[rows] @ (raters[columns[first : first + _INFLUENCE_COLUMNS]] @ self.inverse).T
                 some = np.flatnonzero((first <= column_of) & (column_of < first + _INFLUENCE_COLUMNS))
@@ -179,7 +189,7 @@ class Ease(Model[EaseSettings]):
 
     @cached_property
     def _core_history(self) -> tuple[Offsets, Indices]:
-        return as_lists(self.history.by_user.pattern(self.train.n_items)[:, self.core])
+        return within_core(self.history.by_user, self._place_of)
 
 
 def places_in(core: Indices, n_items: int) -> Indices:
@@ -188,5 +198,15 @@ def places_in(core: Indices, n_items: int) -> Indices:
     return place_of
 
 
-def as_lists(matrix: sparse.csr_array) -> tuple[Offsets, Indices]:
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
+def within_core(rows: Sparse, place_of: Indices) -> tuple[Offsets, Indices]:
+    """(indptr, places in the core) of each row's items that are in it."""
+    places = gather(place_of, rows.indices)
+    is_in = places != UNKNOWN
+    return np.append(0, row_sums(rows.indptr, is_in).astype(np.int64).cumsum()), places[is_in]
+
+
+def core_counts(by_user: tuple[Offsets, Indices], size: int) -> Floats32:
+    """The upper triangle of how many users each two items of the core share."""
+    indptr, order = group(by_user[1], size)
+    owners = np.repeat(np.arange(len(by_user[0]) - 1, dtype=np.int32), np.diff(by_user[0]))
+    return shared_counts((indptr, gather(owners, order)), by_user)

@@ -6,14 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from recommender.dataset.events import Shape
-from recommender.kernels.arrays import Array, Floats32, Indices, Mask, Offsets, Rows
-from recommender.kernels.lookups import find_links
+from recommender.kernels.arrays import Floats32, Indices, Mask, Offsets, Rows
+from recommender.kernels.fading import blend_lanes
 from recommender.kernels.simd import LANES
-from recommender.kernels.sorting import row_sums
+from recommender.kernels.sorting import row_sums, transposed
 from recommender.kernels.spreading import spread_to_candidates
 from recommender.kernels.succession import AFTER, BEFORE, STRAIGHT_AFTER
 from recommender.models.base import Candidates, FitContext, Model
-from recommender.models.profiles import ALL, BALANCED, DISLIKED, LAST, LONG, SHORT, Pairings, profiles_of
+from recommender.models.pairings import Pairings
+from recommender.models.profiles import ALL, BALANCED, DISLIKED, LAST, LONG, SHORT, profiles_of
 from recommender.models.ranking.links import MOST_LINKS, reached, successions
 from recommender.settings import ModelSettings
 
@@ -80,20 +81,14 @@ class Follows(Model[FollowsSettings]):
         sums = np.zeros((len(candidates.items), self.strengths.shape[1], LANES), np.float32)
         profiles, links = profiles_of(self.history_events, candidates.users), (self.indptr, self.linked, self.strengths)
         spread_to_candidates(profiles, links, candidates[1:], sums)
-        own = (sums[:, _SCORE, : len(BALANCED)] * BALANCED).sum(axis=1)
+        own = blend_lanes(sums.reshape(-1, sums.shape[1] * LANES), BALANCED)  # the score's lanes come first
         return np.array([own, *(sums[:, strength, lane] for strength, lane in _SIGNALS)])
 
     def influence(self, pairings: Pairings) -> Floats32:
-        return pairings.weighted(BALANCED) * self._of_links(self._links.values, pairings.sources, pairings.targets)
+        return pairings.weighted(BALANCED) * pairings.by_links(self.trained._incoming[0])
 
-    def go_together(self, sources: Indices, targets: Indices) -> Mask:
-        return self._of_links(self.beyond_chance, sources, targets) > 0
-
-    def _of_links(self, per_link: Array, sources: Indices, targets: Indices) -> Floats32:
-        places = find_links(self.indptr, self.linked, sources, targets)
-        found = np.zeros(len(places), np.float32)
-        found[places >= 0] = per_link[places[places >= 0]]
-        return found
+    def go_together(self, pairings: Pairings) -> Mask:
+        return pairings.by_links(self.trained._incoming[1]) > 0
 
     def fold_in(self) -> None:
         """A score follows from the history alone."""
@@ -101,3 +96,11 @@ class Follows(Model[FollowsSettings]):
     @cached_property
     def _links(self) -> Rows:
         return Rows(self.indptr, self.linked, np.ascontiguousarray(self.strengths[:, _SCORE]))
+
+    @cached_property
+    def _incoming(self) -> tuple[Rows, Rows]:
+        """By the item that is linked to: the scores, and the same made negative where a link is not beyond chance."""
+        items, links = np.arange(self.train.n_items, dtype=np.int32), self._links
+        signed = links._replace(values=np.where(self.beyond_chance, links.values, -links.values))
+        indptr, sources, values = transposed(signed, items, len(items))
+        return Rows(indptr, sources, np.abs(values)), Rows(indptr, sources, values)

@@ -9,7 +9,7 @@ from recommender.kernels.arrays import Floats32, Indices, Span
 from recommender.kernels.liking import weigh_by_liking
 from recommender.kernels.threads import in_parallel
 from recommender.models.base import Candidates, FitContext, Model
-from recommender.models.profiles import Pairings
+from recommender.models.pairings import Pairings
 from recommender.settings import ModelSettings
 
 _POPULARITY_SHARE = 0.001

@@ -7,7 +7,7 @@ from recommender.dataset.events import Events
 from recommender.kernels.arrays import Floats, Floats32, Indices, Offsets, Rows
 from recommender.kernels.sorting import group
 from recommender.kernels.spreading import spread_everywhere
-from recommender.kernels.succession import count_successions
+from recommender.kernels.succession import amounts_by_gap, count_successions
 from recommender.kernels.threads import over_rows
 
 MOST_LINKS = 20_000_000
@@ -57,7 +57,7 @@ def successions(
     room = np.append(0, np.minimum(possible, most).cumsum())
     out = room, np.empty(room[-1], np.int32), np.empty((room[-1], 3), np.float32), np.zeros_like(possible)
     preference = (np.maximum(events.item_counts, 1) ** -rarity).astype(np.float32)
-    arguments = (events.user_index, items, steps, weights), places, decays.astype(np.float32), preference
+    arguments = (events.user_index, items, steps, weights), places, amounts_by_gap(decays), preference
     if only is None:
         over_rows(lambda start, stop: count_successions(*arguments, start, stop, out), places[0] * len(decays))
     else:

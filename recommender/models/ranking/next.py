@@ -1,7 +1,6 @@
 """The default ranker."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
@@ -10,10 +9,11 @@ from pydantic import Field
 from recommender.dataset.events import Shape
 from recommender.kernels.arrays import Floats32, Indices
 from recommender.kernels.forest import standings
+from recommender.kernels.pairings import add_shares, strongest
 from recommender.kernels.threads import in_parallel
 from recommender.models.base import SHORTLIST, Candidates, FitContext, Model, Validation
 from recommender.models.baselines.popular import present_moment
-from recommender.models.profiles import Pairings
+from recommender.models.pairings import Pairings
 from recommender.models.ranking.aversion import aversion
 from recommender.models.ranking.circumstances import item_signals, user_signals
 from recommender.models.ranking.follows import Follows
@@ -56,6 +56,8 @@ class Next(Model[NextSettings]):
     tested: Indices
     thresholds: Floats32
     leaves: Floats32
+    now: int | None  # where the clock is a signal
+    of_items: Floats32  # the signals that are about the item alone
 
     @classmethod
     def part_names(cls, settings: NextSettings, shape: Shape) -> tuple[str, ...]:
@@ -89,6 +91,8 @@ class Next(Model[NextSettings]):
             if len(forest.leaves) and (lessons := self._lessons(context.validation(), context.seed)):
                 forest = Forest.mean([forest, self._grown(lessons, context.seed)], [_EARLIER_SHARE, 1 - _EARLIER_SHARE])
         self.tested, self.thresholds, self.leaves = forest
+        if len(self.leaves):
+            self._describe_items()
 
     def nominators(self) -> Sequence[tuple[Model[Any], int]]:
         if self._only_follows_its_leader:  # the popular items are for a user who dislikes all of the leader's
@@ -110,13 +114,13 @@ class Next(Model[NextSettings]):
         """A row for each thing that the trees may ask. The parts' own scores come first, and then their ranks."""
         signals = [part.signals(candidates) for part in self._used.values()]
         scores = np.array([own[0] for own in signals])
-        of_users = user_signals(self.history_events, candidates.users, self.trained._now)
+        of_users = user_signals(self.history_events, candidates.users, self.now)
         return np.vstack(
             [
                 scores,
                 *_standings(candidates, scores),
                 *(own[1:] for own in signals),
-                self.trained._item_signals[:, candidates.items],
+                self.of_items[:, candidates.items],
                 np.repeat(of_users, np.diff(candidates.indptr), axis=1),
             ],
             dtype=np.float32,
@@ -124,13 +128,13 @@ class Next(Model[NextSettings]):
 
     def influence(self, pairings: Pairings) -> Floats32:
         """Each part's vote, as a share. A reason must go with the listed item beyond chance, and be near the top."""
-        votes = np.zeros(len(pairings.targets), np.float32)
+        votes = np.zeros(len(pairings), np.float32)
         for part in [self.parts[self.leader]] if self._only_follows_its_leader else self._used.values():
             if not part.predicts and (found := part.influence(pairings)) is not None:
-                votes += pairings.shares(found)
-        is_itself = pairings.sources == pairings.targets
-        go_together = cast(Follows, self.parts["follows"]).go_together(pairings.sources, pairings.targets)
-        counts = go_together & (votes >= _NEAR_THE_TOP * pairings.highest(votes))
+                add_shares(pairings.starts, np.ascontiguousarray(found, np.float32), votes)
+        is_itself, highest = pairings.sources == pairings.targets, votes[strongest(pairings.starts, votes)]
+        go_together = cast(Follows, self.parts["follows"]).go_together(pairings)
+        counts = go_together & (votes >= pairings.of_listed(_NEAR_THE_TOP * highest))
         return np.where(is_itself, np.float32(len(self.parts)), votes * counts)
 
     def fold_in(self) -> None:
@@ -156,7 +160,12 @@ class Next(Model[NextSettings]):
         parts = {name: validation.fit(name) for name in self.parts}
         earlier = type(self)(self.settings, parts["popular"].train_events, parts, self.name)
         earlier.uses_clock = self.uses_clock
+        earlier._describe_items()
         return lessons_from(validation, earlier, earlier.features, seed)
+
+    def _describe_items(self) -> None:
+        self.now = present_moment(self.train_events) if self.uses_clock else None
+        self.of_items = item_signals(self.train_events, self.now)
 
     def _grown(self, lessons: Lessons, seed: int) -> Forest:
         lessons = lessons._replace(offsets=lessons.offsets - self.steepness * self._leaders_log_rank(lessons.signals.T))
@@ -182,14 +191,6 @@ class Next(Model[NextSettings]):
     @property
     def _forest(self) -> Forest:
         return Forest(self.tested, self.thresholds, self.leaves)
-
-    @cached_property
-    def _item_signals(self) -> Floats32:
-        return item_signals(self.train_events, self._now)
-
-    @cached_property
-    def _now(self) -> int | None:
-        return present_moment(self.train_events) if self.uses_clock else None
 
 
 def _is_plain(settings: NextSettings, shape: Shape) -> bool:

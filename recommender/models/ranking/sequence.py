@@ -15,7 +15,8 @@ from recommender.kernels.threads import in_parallel, serial_blas
 from recommender.kernels.windows import NEW_STEP, NEW_WINDOW
 from recommender.models.base import FitContext, Model, Vectors, or_zero
 from recommender.models.features import attribute_features
-from recommender.models.profiles import BALANCED, Pairings, by_factors
+from recommender.models.pairings import Pairings
+from recommender.models.profiles import BALANCED
 from recommender.models.ranking.network.examples import Log, shards
 from recommender.models.ranking.network.layers import Inputs, Layers, forward
 from recommender.models.ranking.network.training import Plan, Training
@@ -102,7 +103,7 @@ class Sequence(Model[SequenceSettings]):
         return Terms(0.0, np.zeros(len(self.user_factors)), self.item_bias, self.user_factors, self.item_factors)
 
     def influence(self, pairings: Pairings) -> Floats32:
-        return by_factors(self.item_factors, pairings, BALANCED)
+        return pairings.by_factors(self.item_factors, pairings.liked.weights_in(BALANCED))
 
     def vectors(self, side: str) -> Vectors:
         if side == "users":

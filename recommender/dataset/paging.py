@@ -1,0 +1,59 @@
+"""Keeps the columns of a very large data set in files, so that only those in use take memory.
+
+The files have no names, so they go with their arrays, or with the process. The system could drop their pages by itself
+when memory runs short; `release` does it sooner, so that a run's peak is what it needs.
+"""
+
+import mmap
+import tempfile
+import weakref
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from recommender.kernels.arrays import Array, Mask
+
+_PIECE = 1 << 22
+_folders: "weakref.WeakKeyDictionary[mmap.mmap, Path]" = weakref.WeakKeyDictionary()
+
+
+def paged(column: Array, folder: Path) -> Array:
+    return _written([column], column, folder)
+
+
+def selected(column: Array, mask: Mask) -> Array:
+    """`column[mask]`, which is paged if `column` is."""
+    if (pages := _pages_of(column)) is None:
+        kept: Array = column[mask]
+        return kept
+
+    def piece(start: int) -> Array:
+        release(column)
+        some: Array = column[start : start + _PIECE][mask[start : start + _PIECE]]
+        return some
+
+    return _written(map(piece, range(0, len(column), _PIECE)), column, _folders[pages])
+
+
+def release(*columns: Array | None) -> None:
+    """Give back the memory of these paged columns or, with none named, of all. They are read again when needed."""
+    for pages in map(_pages_of, columns) if columns else list(_folders):
+        if pages is not None:
+            pages.madvise(mmap.MADV_DONTNEED)
+
+
+def _written(pieces: Iterable[Array], like: Array, folder: Path) -> Array:
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.writelines(np.ascontiguousarray(piece).data for piece in pieces)
+        file.flush()
+        if not file.tell():
+            return np.empty(0, like.dtype)
+        pages = mmap.mmap(file.fileno(), 0)
+    _folders[pages] = folder
+    return np.ndarray(len(pages) // like.itemsize, like.dtype, pages)
+
+
+def _pages_of(column: Array | None) -> mmap.mmap | None:
+    base = None if column is None else column.base
+    return base if isinstance(base, mmap.mmap) and base in _folders else None

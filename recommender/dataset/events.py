@@ -18,6 +18,7 @@ from recommender.dataset.tidy_rows import NO_TIME, TIME, sorted_columns
 from recommender.display import card
 from recommender.errors import RecommenderError
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Mask, Offsets
+from recommender.kernels.liking import weigh_by_opinion
 from recommender.kernels.sorting import count, gather, group
 from recommender.kernels.threads import in_parallel
 
@@ -252,10 +253,9 @@ class Events:
     def affinity(self, rows: Indices) -> Floats32:
         """What these events say of their users' tastes: their weight if liked, down to minus that if much disliked."""
         weights = np.ones(len(rows), np.float32) if self.kinds is None else self.weights[rows]
-        if self.opinions is None or self.liked is None or self.indifference == 0:
-            return weights
-        shortfall = np.nan_to_num(self.liked - self.opinions[rows]) / self.indifference
-        return (weights * np.clip(1 - shortfall, -1, 1)).astype(np.float32)
+        if self.opinions is not None and self.liked is not None and self.indifference != 0:
+            weigh_by_opinion(weights, self.opinions, rows, float(self.liked), float(self.indifference))
+        return weights
 
     @cached_property
     def indifference(self) -> float:

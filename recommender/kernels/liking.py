@@ -1,8 +1,8 @@
-"""Weighs the chance that a user rates an item by the chance that they would like it."""
+"""Weighs events, and the chances of events, by how much they are liked."""
 
 import numpy as np
 
-from recommender.kernels.arrays import Floats32
+from recommender.kernels.arrays import Floats, Floats32, Indices
 from recommender.kernels.compiler import kernel
 
 _LOGISTIC_SLOPE = 1.702  # the logistic curve that is closest to the normal distribution function
@@ -24,3 +24,11 @@ def weigh_by_liking(
             for _ in range(_SQUARINGS):
                 odds_against *= odds_against
             predicted[row, column] = (max(rated[row, column], np.float32(0)) + least[column]) / (one + odds_against)
+
+
+@kernel
+def weigh_by_opinion(weights: Floats32, opinions: Floats, rows: Indices, liked: float, indifference: float) -> None:
+    """A weight stays whole from `liked` up, or with no opinion. It falls to 0 at `indifference` below, and on to −1."""
+    for place, row in enumerate(rows):
+        shortfall = (liked - opinions[row]) / indifference
+        weights[place] *= max(1 - shortfall, -1.0) if shortfall > 0 else 1.0

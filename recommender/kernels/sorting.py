@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from recommender.kernels.arrays import Array, Floats, Indices, Offsets, Rows
+from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Offsets, Rows
 from recommender.kernels.compiler import kernel
 from recommender.kernels.threads import in_parallel, over_range, over_rows, thread_count
 
@@ -112,6 +112,19 @@ def _settle_ties(keys: Offsets, order: Indices, ties: Sequence[Array]) -> None:
     tied = np.flatnonzero(np.append(equal, False) | np.append(False, equal))
     rows = order[tied]
     order[tied] = rows[np.lexsort((rows, *(column[rows] for column in reversed(ties)), keys[tied]))]
+
+
+@kernel
+def without_zeros(indptr: Offsets, indices: Indices, values: Array) -> tuple[Offsets, Indices, Floats32]:
+    """The same sparse matrix, less its entries of 0."""
+    kept_indptr, n = np.zeros(len(indptr), np.int64), np.uint64(0)
+    kept, amounts = np.empty(len(indices) + 1, np.int32), np.empty(len(indices) + 1, np.float32)
+    for row in range(len(indptr) - 1):
+        for slot in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            kept[n], amounts[n] = indices[slot], values[slot]
+            n += np.uint64(values[slot] != 0)
+        kept_indptr[row + 1] = n
+    return kept_indptr, kept[:n], amounts[:n]
 
 
 @kernel

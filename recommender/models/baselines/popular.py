@@ -101,7 +101,9 @@ def first_seen(events: Events, now: int) -> Offsets:
 
 
 def days_before(moment: int | Offsets, times: Offsets) -> Floats32:
-    return np.maximum((moment - times.astype(np.float64)) / DAY, 0).astype(np.float32)
+    days = np.subtract(moment, times, dtype=np.float64)
+    days /= DAY
+    return np.maximum(days, 0, out=days).astype(np.float32)
 
 
 def decayed_counts(events: Events, now: int, half_lives: list[float], liked_only: bool = True) -> Floats32:

@@ -8,7 +8,7 @@ from recommender.dataset.ids import UNKNOWN
 from recommender.kernels.arrays import Array, Floats32, Rows, aligned_zeros
 from recommender.kernels.conjugate import improve
 from recommender.kernels.simd import LANES
-from recommender.kernels.sorting import transposed
+from recommender.kernels.sorting import count, transposed, without_zeros
 from recommender.kernels.threads import in_parallel, serial_blas
 from recommender.models.base import FitContext, Model, Vectors
 from recommender.models.pairings import Pairings
@@ -100,7 +100,10 @@ class ImplicitALS(Model[ImplicitALSSettings]):
     def _strengths(self, liked: Rows) -> tuple[float, float]:
         """The sparser the data, the less a blank says. The penalty is about the singular values of pure noise."""
         n_pairs, confidence = max(len(liked.indices), 1), self.settings.confidence
-        cells = int(np.count_nonzero(np.diff(liked.indptr)) * np.count_nonzero(np.bincount(liked.indices))) or 1
+        cells = (
+            int(np.count_nonzero(np.diff(liked.indptr)) * np.count_nonzero(count(liked.indices, self.train.n_items)))
+            or 1
+        )
         if confidence is None:
             confidence = float(min((cells / n_pairs) ** 0.75 / 10, _MOST_CONFIDENCE))
         typical = 1 + confidence * liked.values.sum(dtype=np.float64) / n_pairs
@@ -131,11 +134,13 @@ class ImplicitALS(Model[ImplicitALSSettings]):
 
 def _liked_pairs(events: Events) -> Rows:
     """By user, log₂(1 + the total weight) of each pair that has a liked event."""
-    weights, items, indptr = events.weights * events.is_liked, events.pairs.item_index, events.pairs.by_user.indptr
-    if len(items) < len(weights):
-        weights = np.add.reduceat(weights, np.flatnonzero(np.roll(events.ends_pair, 1)))
-    kept = np.flatnonzero(weights)
-    return Rows(np.searchsorted(kept, indptr), items[kept], np.log2(1 + weights[kept]).astype(np.float32))
+    weights = events.is_liked if events.kinds is None else events.weights * events.is_liked
+    if len(events.pairs) < len(events):
+        weights = np.add.reduceat(weights, np.flatnonzero(np.roll(events.ends_pair, 1)), dtype=np.float32)
+    pairs = events.pairs.by_user
+    indptr, items, totals = without_zeros(pairs.indptr, pairs.indices, weights)
+    totals += 1
+    return Rows(indptr, items, np.log2(totals, out=totals))
 
 
 def _blocks(vectors: Floats32) -> list[slice]:

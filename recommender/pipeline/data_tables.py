@@ -1,5 +1,6 @@
 """The tables that come from the fitted recommender itself: the data, and what the SQL macros compute with."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recommender.dataset.events import Events
+from recommender.dataset.events import COLUMNS, Events
 from recommender.dataset.ids import Ids
+from recommender.dataset.paging import release
 from recommender.dataset.ratings import Ratings
 from recommender.dataset.tidy_rows import NO_TIME
 from recommender.evaluation.recipe import Recipe
@@ -32,13 +34,18 @@ def write_data_tables(
             run_folder, "excluded_pairs", distinct.sort_by([("user_id", "ascending"), ("item_id", "ascending")])
         )
     if not events.is_all_rated:
-        starts = range(0, len(events), GROUP_ROWS)
-        write_table(run_folder, "events", (events.to_table(start, start + GROUP_ROWS) for start in starts))
+        write_table(run_folder, "events", (events.to_table(start, start + GROUP_ROWS) for start in _starts(events)))
     if ratings := events.ratings:
-        starts = range(0, len(ratings), GROUP_ROWS)
         # Each row group repeats its whole dictionary, which only a small catalogue can afford.
         coded = ["user_id", "item_id"] if ratings.n_items <= GROUP_ROWS // 4 else ["user_id"]
-        write_table(run_folder, "ratings", (_coded_group(ratings, start) for start in starts), coded)
+        write_table(run_folder, "ratings", (_coded_group(ratings, start) for start in _starts(ratings)), coded)
+
+
+def _starts(events: Events) -> Iterator[int]:
+    """Of the row groups. What has been written need not stay in memory."""
+    for start in range(0, len(events), GROUP_ROWS):
+        yield start
+        release(*(getattr(events, name) for name in COLUMNS))
 
 
 def _coded_group(ratings: Ratings, start: int) -> pa.Table:

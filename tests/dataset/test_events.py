@@ -111,3 +111,24 @@ def test_the_first_steps_are_as_few_as_make_enough_examples(monkeypatch):
 def test_a_given_test_leaves_earlier_purchases_of_the_same_item_in_train():
     sources = events_of([("u", "a", "buy", hour) for hour in (0, 48, 96)])
     assert len(given_split(sources, events_of([("u", "a", "buy", 96)])).train) == 2
+
+
+@pytest.mark.parametrize("size", [1, 31, 33, 64, 65, 700])
+def test_a_long_history_is_ordered_by_time_and_then_by_position(size):
+    random = np.random.default_rng(size)
+    rows = zip(random.choice(["u", "v"], size), map(str, range(size)), *random.integers(0, 4, (2, size)), strict=True)
+    events = events_of(rows, "user_id item_id occurred_at position")
+    frame = events.to_frame().iloc[events.histories.order].assign(step=events.histories.steps)
+    keys = ["user_id", "occurred_at", "position"]
+    moment = frame.groupby(keys).ngroup()
+    assert moment.is_monotonic_increasing
+    assert frame.step.tolist() == (moment - moment.groupby(frame.user_id).transform("min")).tolist()
+    assert sorted(events.histories.order) == list(range(size))
+    assert events.histories.items.tolist() == events.item_index[events.histories.order].tolist()
+
+
+def test_one_users_history_is_the_same_whether_or_not_the_others_are_sorted(shop):
+    alone, everyone = shop.select(np.ones(len(shop), bool)).chronicle.of(np.array([7], np.int32)), shop.histories
+    own = slice(*everyone.indptr[7:9])
+    assert len(everyone.order[own]) > 1
+    assert all(np.array_equal(one[own], other[own]) for one, other in zip(alone[1:], everyone[1:], strict=True))

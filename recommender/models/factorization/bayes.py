@@ -9,7 +9,8 @@ from scipy import sparse
 from recommender.dataset.events import Shape
 from recommender.dataset.ratings import Ratings
 from recommender.dataset.splitting import folds
-from recommender.kernels.arrays import Array, Floats, Floats32, Offsets
+from recommender.kernels.arrays import Array, Floats, Floats32, Offsets, Rows
+from recommender.kernels.sorting import gather
 from recommender.kernels.sweep import Penalty, blank_vectors, sweep
 from recommender.models.base import FitContext
 from recommender.models.baselines.baseline import Baseline, BaselineSettings
@@ -166,11 +167,9 @@ class Bayes(Drifting[BayesSettings]):
         train = self.train
         by_user, by_item = standardized(train, train.mean, train.spread)
         randoms = np.random.default_rng(seed).spawn(3)
-        user_groups = _rating_features(
-            train.by_user.counts, train.by_item.pattern(train.n_users).T, train.by_user.counts
-        )
+        user_groups = _rating_features(train.by_user.counts, _as_columns(by_item, train.n_users), train.by_user.counts)
         user_groups += [group.matrix for group in attribute_features(train.user_attributes, train.users)]
-        item_groups = _rating_features(train.item_counts, train.by_user.pattern(train.n_items).T, train.item_counts)
+        item_groups = _rating_features(train.item_counts, _as_columns(by_user, train.n_items), train.item_counts)
         item_groups += [group.matrix for group in attribute_features(train.catalogue, train.items)]
         users = Side(by_user, user_groups, factors, USER_SHAPES, randoms[0])
         return Chain(users, Side(by_item, item_groups, factors, ITEM_SHAPES, randoms[1]), randoms[2])
@@ -229,6 +228,11 @@ def _like_the_least_rated(vectors: Floats, counts: Offsets) -> Floats:
     return typical
 
 
+def _as_columns(rows: Rows, height: int) -> sparse.csc_array:
+    cells = rows.values, rows.indices, rows.indptr.astype(np.int32)  # or SciPy would widen the indices
+    return sparse.csc_array(cells, shape=(height, len(rows.indptr) - 1))
+
+
 def _rating_features(counts: Offsets, rated: sparse.sparray, train_counts: Offsets) -> list[sparse.sparray]:
     """A constant, the log of the count (straight and in bins), and who rated what."""
     seen = np.log(train_counts[train_counts > 0])
@@ -236,7 +240,7 @@ def _rating_features(counts: Offsets, rated: sparse.sparray, train_counts: Offse
     # Under a power of 1/2 all rows would weigh the same, but a long history says more than a short one.
     scale = np.maximum(counts, 1) ** -_RATED_POWER * np.mean(train_counts[train_counts > 0]) ** (_RATED_POWER - 0.5)
     rated = rated.tocsc()
-    rated.data = scale.astype(np.float32)[rated.indices]
+    rated.data = gather(scale.astype(np.float32), rated.indices.astype(np.int32, copy=False))
     return [
         sparse.csc_array(np.ones((len(counts), 1))),
         sparse.csc_array(((logs - seen.mean()) / max(seen.std(), 0.1))[:, None]),

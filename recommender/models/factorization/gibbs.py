@@ -56,10 +56,14 @@ class Side:
         self.precision = np.full(factors + 1, _FIRST_PRECISION, np.float32)
         self.trust, self.stiffness = np.ones((2, len(self.counts)), np.float32)
 
-        features = sparse.hstack([sparse.csc_array(group) for group in groups], format="csc", dtype=np.float32)
-        self._unrated_features = features[self._unrated].tocsr()
-        self._features = features.indptr.astype(np.int64), features.indices.astype(np.int32, copy=False), features.data
-        self._weighted, self._squares = np.empty_like(features.data), np.empty(features.shape[1], np.float32)
+        columns = [sparse.csc_array(group) for group in groups]
+        self._unrated_features = sparse.hstack([one[self._unrated] for one in columns], format="csr", dtype=np.float32)
+        self._features = features = Rows(
+            np.append(0, np.concatenate([np.diff(one.indptr) for one in columns]).cumsum()),
+            np.concatenate([one.indices for one in columns], dtype=np.int32),
+            np.concatenate([one.data for one in columns], dtype=np.float32),
+        )
+        self._weighted, self._squares = np.empty_like(features.values), np.empty(len(features.indptr) - 1, np.float32)
         reweigh(*self._features, self._rated, self._weighted, self._squares)
         self._group = np.repeat(np.arange(len(groups), dtype=np.int32), [group.shape[1] for group in groups])
         seen = np.flatnonzero(self._squares > 0)
@@ -94,7 +98,9 @@ class Side:
         priors = self._weighted, self._squares, self._group, self._group_precision, precision
         state = self.noise.like(self.weights), np.float32(_RELAXATION), self.vectors, self._mean, self.weights
         arguments = *self._features, *priors, *state
-        return [partial(sample_weights, *arguments, first) for first in range(0, len(precision), LANES)]
+        halves = (0,) if len(precision) % (4 * LANES) else (0, 0)  # whole cache lines, where that leaves enough jobs
+        firsts = range(0, len(precision), len(halves) * LANES)
+        return [partial(sample_weights, *arguments, first, halves) for first in firsts]
 
     def sample_precisions(self) -> None:
         used, shape = len(self.precision), self._shapes.stiffness

@@ -28,8 +28,9 @@ lowest: | $(UV)
 		&& bin/recommender sql "from ratings limit 500" --warehouse demo-warehouse --out ratings.xlsx \
 		&& bin/recommender preview ratings.xlsx
 
-# The peers get environments of their own: LensKit needs PyTorch and an older pandas. myFM is at its newest from Python 3.12.
-bench: .venv-bench/.peers .tools/lenskit/.peer
+# LensKit and RecTools need PyTorch, and get environments of their own. The newest LensKit needs Python 3.12.5.
+LENSKIT_PYTHON ?= $(PYTHON)
+bench: .venv-bench/.peers .tools/lenskit/.peer .tools/rectools/.peer
 	.venv-bench/bin/python -m benchmarks.speed $(JOBS)
 
 setup: .venv/.development
@@ -50,7 +51,9 @@ $(UV):
 	UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync --frozen --no-dev --group bench --python $(PYTHON)
 	touch $@
 
-.tools/lenskit/.peer: benchmarks/lenskit-requirements.txt | $(UV)
-	$(PYTHON) -m venv .tools/lenskit
-	.tools/lenskit/bin/pip install --quiet -r $<
+.tools/lenskit/.peer: PEER_PYTHON = $(LENSKIT_PYTHON)
+.tools/rectools/.peer: PEER_PYTHON = >=3.11,<3.14
+.tools/%/.peer: benchmarks/peers/%-requirements.txt | $(UV)
+	$(UV) venv --quiet --clear --python "$(PEER_PYTHON)" $(@D)
+	$(UV) pip install --quiet --no-compile --python $(@D) -r $<
 	touch $@

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from benchmarks.metrics import ndcg, rmse
+from benchmarks.metrics import RELEVANT_RATING, ndcg, rmse
+from benchmarks.splits import FORWARD, IDS, RANDOM, Split, chosen, find_splits, read_rows
 from benchmarks.timing import RECOMMENDER, run_command
 from benchmarks.workspace import open_workspace, print_header, print_row, run_main, run_pipeline
-from recommender.errors import RecommenderError, unknown_name
+from recommender.errors import RecommenderError
 
-IDS = {"user_id": str, "item_id": str}
-RELEVANT_RATING = 4
 COVERAGE = (0.77, 0.83)
 
 
@@ -21,14 +20,10 @@ class Case(NamedTuple):
     rmse: float | None = None  # the goals
     ndcg: float | None = None
     model: str | None = None  # else the default ones
-    is_forward: bool = False  # NAME.past.csv and NAME.future.csv, whose times are withheld
+    parts: tuple[str, str] = RANDOM  # the future's times are withheld
     items: str | None = None
     users: str | None = None
     split: str | None = None
-
-    def files(self, splits: Path) -> list[Path]:
-        parts = ("past", "future") if self.is_forward else ("train", "test")
-        return [splits / f"{self.data}.{part}.csv" for part in parts]
 
 
 CASES = {
@@ -37,7 +32,7 @@ CASES = {
     "ml-latest-small": Case("ml-latest-small", 0.781),
     "movietweetings": Case("movietweetings", 1.500),
     "filmtrust": Case("filmtrust", 0.755),
-    "ml-latest-small-forward": Case("ml-latest-small", 0.828, is_forward=True),
+    "ml-latest-small-forward": Case("ml-latest-small", 0.828, parts=FORWARD),
     "ml-1m-autoencoder": Case("ml-1m", 0.835, model="autoencoder"),
     "ml-1m-hybrid": Case("ml-1m", 0.814, model="hybrid"),
 }
@@ -65,29 +60,26 @@ def main(splits: Path, /, *names: str, data: Path = Path("../shared/data")) -> i
     data
         The folder of public data sets, for ml-100k's item and user attributes.
     """
-    own = (path.name.removesuffix(".train.csv") for path in sorted(splits.glob("*.train.csv")))
-    cases = {name: case for name, case in CASES.items() if all(map(Path.exists, case.files(splits)))}
-    cases |= {name: Case(name) for name in own if name not in CASES}
-    if not cases:
-        raise RecommenderError(f"{splits} has no NAME.train.csv.")
-    if unknown := set(names) - set(cases):
-        raise unknown_name("case", unknown.pop(), cases)
+    found = {parts: find_splits(splits, parts) for parts in (RANDOM, FORWARD)}
+    cases = {name: case for name, case in CASES.items() if case.data in found[case.parts]}
+    cases |= {name: Case(name) for name in found[RANDOM] if name not in CASES}
+    cases = chosen(cases, names, splits)
     missed = False
     with open_workspace() as workspace:
         workspace.warm_up()
         print_header("Case", "Predictor", "RMSE", "Ranker", "NDCG@10", "80% intervals cover", "Mean width", "Run")
-        for name in names or cases:
+        for name, case in cases.items():
             with workspace.scratch() as folder:
-                cells = _cells(_measure(cases[name], splits, data, folder), cases[name])
+                cells = _cells(_measure(case, found[case.parts][case.data], data, folder), case)
             print_row(name, *cells)
             missed |= any("MISSED" in cell for cell in cells)
     return int(missed)
 
 
-def _measure(case: Case, splits: Path, data: Path, folder: Path) -> Scores:
-    (train, test_file), warehouse, pairs = case.files(splits), folder / "warehouse", folder / "pairs.csv"
-    test = pd.read_csv(test_file, dtype=IDS, keep_default_na=False)
-    asked = test[list(IDS)] if case.is_forward else test.drop(columns="rating")  # the product never sees a test rating
+def _measure(case: Case, split: Split, data: Path, folder: Path) -> Scores:
+    (train, test_file), warehouse, pairs = split, folder / "warehouse", folder / "pairs.csv"
+    test = read_rows(test_file)
+    asked = test[list(IDS)] if case.parts == FORWARD else test.drop(columns="rating")  # never a test rating
     asked.to_csv(pairs, index=False)
     given = {
         "--models": case.model,
@@ -106,10 +98,10 @@ def _measure(case: Case, splits: Path, data: Path, folder: Path) -> Scores:
     relevant = {
         str(user): set(items) for user, items in test[test.rating >= RELEVANT_RATING].groupby("user_id").item_id
     }
-    chosen = pd.read_parquet(warehouse / "current/scoring.parquet").iloc[0]
+    scoring = pd.read_parquet(warehouse / "current/scoring.parquet").iloc[0]
     return Scores(
-        chosen.predictor,
-        chosen.ranker,
+        scoring.predictor,
+        scoring.ranker,
         rmse(test.rating, predictions.predicted),
         ndcg(lists, relevant) if relevant else float("nan"),
         test.rating.between(predictions.low, predictions.high).mean(),

@@ -1,7 +1,7 @@
 """Times Python and SQL calls for `scaling`, in a process of their own so that the peak memory is theirs.
 
-python -m benchmarks.calls model NAME RATINGS ITEMS
-python -m benchmarks.calls sql|python WAREHOUSE USER ITEM PAIRS
+python -m benchmarks.calls model NAME FILE READING_OPTIONS_AS_JSON
+python -m benchmarks.calls sql|python WAREHOUSE USER ITEM FOLDER_OF_QUESTIONS
 
 It prints the seconds of each call as JSON. Imports are local, as they are part of the memory that is measured.
 """
@@ -10,6 +10,7 @@ import json
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from benchmarks.timing import once
 
@@ -18,35 +19,32 @@ Calls = dict[str, Callable[[], object]]
 _LISTED_USERS = 1_000
 _MACROS = {
     "recommend": "from recommend($user)",
-    "predict": "from predict($user, $item)",
     "similar_to": "from similar_to($item)",
+}
+_PREDICTING_MACROS = {
+    "predict": "from predict($user, $item)",
     "explain_prediction": "from explain_prediction($user, $item)",
 }
 
 
-def model_calls(name: str, ratings_file: str, items_file: str) -> Calls:
+def model_calls(name: str, file: str, reading: str) -> Calls:
     import recommender
-    from benchmarks.workspace import WARM_UP
-    from recommender import generation
+    from benchmarks.workspace import WARM_UP, generated
     from recommender.api.estimator import estimator_class
-    from recommender.models.base import Predictor
-    from recommender.models.registry import model_class
 
-    def calls_on(ratings: recommender.Ratings) -> Calls:
-        train, test = recommender.split(ratings, "random")
+    def calls_on(events: recommender.Events) -> Calls:
+        train, test = recommender.split(events)
         model, users = estimator_class(name)(), train.users.text[:_LISTED_USERS]
-        predict: Calls = (
-            {"predict a fifth": lambda: model.predict(test)} if issubclass(model_class(name), Predictor) else {}
-        )
+        predict: Calls = {"predict the test set": lambda: model.predict(test)} if model.kind.predicts else {}
         return {"fit": lambda: model.fit(train), **predict, f"{len(users):,} lists": lambda: model.recommend(users)}
 
-    small = generation.planted(*WARM_UP)
-    for call in calls_on(recommender.Ratings.from_rows(small.rows, item_attributes=small.item_attributes)).values():
+    small, items = generated(WARM_UP)
+    for call in calls_on(recommender.read_events(small, items=items)).values():
         call()
-    return calls_on(recommender.read_ratings(ratings_file, items=items_file))
+    return calls_on(recommender.read_events(file, **json.loads(reading)))
 
 
-def sql_calls(warehouse: str, user: str, item: str, _pairs: str) -> Calls:
+def sql_calls(warehouse: str, user: str, item: str, folder: str) -> Calls:
     import duckdb
 
     connection = duckdb.connect(f"{warehouse}/catalog.duckdb", read_only=True)
@@ -55,19 +53,23 @@ def sql_calls(warehouse: str, user: str, item: str, _pairs: str) -> Calls:
         given = {name: value for name, value in (("user", user), ("item", item)) if f"${name}" in query}
         return connection.execute(query, given).fetchall()
 
-    return {name: partial(ask, query) for name, query in _MACROS.items()}
+    macros = _MACROS | (_PREDICTING_MACROS if Path(folder, "pairs.csv").exists() else {})
+    return {name: partial(ask, query) for name, query in macros.items()}
 
 
-def python_calls(warehouse: str, user: str, item: str, pairs: str) -> Calls:
+def python_calls(warehouse: str, user: str, item: str, folder: str) -> Calls:
     import recommender
 
-    published = recommender.open(warehouse)
+    published, pairs = recommender.open(warehouse), Path(folder, "pairs.csv")
+    predicting: Calls = {"predict": lambda: published.predict(pairs), "explain": lambda: published.explain(user, item)}
     return {
         "recommend": lambda: published.recommend(user),
-        "predict": lambda: published.predict(pairs),
+        "recommend(ratings=)": lambda: published.recommend(ratings=Path(folder, "newcomer.csv")),
+        "recommend(basket=)": lambda: published.recommend(basket=item),
         "similar": lambda: published.similar(item),
-        "explain": lambda: published.explain(user, item),
-        "sql": lambda: published.sql("select count(*) from ratings"),
+        "audience": lambda: published.audience(item),
+        "sql": lambda: published.sql("select count(*) from recommendations"),
+        **(predicting if pairs.exists() else {}),
     }
 
 

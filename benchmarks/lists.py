@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.accuracy import IDS
-from benchmarks.metrics import ndcg
+from benchmarks.metrics import future_ndcg
+from benchmarks.splits import FORWARD, chosen, find_splits, read_rows
 from benchmarks.workspace import open_workspace, print_header, print_row, run_main, run_pipeline
-from recommender.errors import RecommenderError, unknown_name
 
 GOALS = {
     "movietweetings": 0.113,
@@ -29,36 +28,23 @@ def main(splits: Path, /, *names: str) -> int:
     names
         The data sets to run. By default, all that are in the folder.
     """
-    found = sorted(path.name.removesuffix(".past.csv") for path in splits.glob("*.past.csv"))
-    if not found:
-        raise RecommenderError(f"{splits} has no NAME.past.csv.")
-    for name in set(names) - set(found):
-        raise unknown_name("data set", name, found)
-    print_header("Data", "Ranker", "NDCG", "Goal", "Reported", "Its best yardstick", "Seconds", "Peak MB")
+    found = chosen(find_splits(splits, FORWARD), names, splits)
     missed = False
     with open_workspace() as workspace:
-        for name in names or found:
+        print_header("Data", "Ranker", "NDCG", "Goal", "Reported", "Its best yardstick", "Seconds", "Peak MB")
+        for name, split in found.items():
             with workspace.scratch() as folder:
-                finished = run_pipeline(folder / "warehouse", splits / f"{name}.past.csv")
+                finished = run_pipeline(folder / "warehouse", split.given)
                 lists, report = (
                     pd.read_parquet(folder / f"warehouse/current/{table}.parquet")
                     for table in ("recommendations", "ranking_report")
                 )
-            past, future = (pd.read_csv(splits / f"{name}.{part}.csv", dtype=IDS) for part in ("past", "future"))
-            score, chosen, yardstick = _scored(lists, past, future), report[report.chosen], report[report.yardstick]
+            score = future_ndcg(lists, *map(read_rows, split))
+            ranker, yardstick = report[report.chosen], report[report.yardstick]
             missed |= score < GOALS.get(name, 0)
-            figures = (f"{one:.4f}" for one in (score, GOALS.get(name, 0), chosen.ndcg.item(), yardstick.ndcg.max()))
-            print_row(name, chosen.model.item(), *figures, f"{finished.seconds:.0f}", f"{finished.peak_mb:,.0f}")
+            figures = (f"{one:.4f}" for one in (score, GOALS.get(name, 0), ranker.ndcg.item(), yardstick.ndcg.max()))
+            print_row(name, ranker.model.item(), *figures, f"{finished.seconds:.0f}", f"{finished.peak_mb:,.0f}")
     return int(missed)
-
-
-def _scored(lists: pd.DataFrame, past: pd.DataFrame, future: pd.DataFrame) -> float:
-    """Over the users of the past with a relevant future row: any or, of ratings, the past's median or more."""
-    if "rating" in past:
-        future = future[future.rating >= past.rating.median()]
-    wanted = future[future.user_id.isin(past.user_id)].groupby("user_id").item_id.agg(set)
-    listed = lists.sort_values("rank").groupby("user_id").item_id.agg(list)
-    return ndcg(dict(zip(listed.index, listed, strict=True)), dict(zip(wanted.index, wanted, strict=True)))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -22,6 +23,7 @@ class Measured(NamedTuple):
 
     seconds: float
     quality: float
+    timings: int = 1  # `seconds` is the best of this many
     remark: str = ""
 
 
@@ -41,13 +43,36 @@ def once(call: Callable[[], Result]) -> tuple[float, Result]:
     return time.perf_counter() - started, result
 
 
-def fastest(call: Callable[[], Result]) -> tuple[float, Result]:
-    """The best of five calls, or of as many as start within ten seconds: other load only ever adds time."""
+def fastest(call: Callable[[], Result], judge: Callable[[Result], float]) -> Measured:
+    """`judge` gives the quality of the call's result, off the clock."""
     seconds, result = once(call)
-    times = [seconds]
-    while len(times) < _MOST_REPEATS and sum(times) < _SECONDS_OF_REPEATS:
+    return _repeated(call, seconds, judge(result))
+
+
+def fewest_sweeps(
+    fit: Callable[[int], Result],
+    judge: Callable[[Result], float],
+    suffices: Callable[[float], bool],
+    tries: Sequence[int],
+) -> Measured:
+    """The time of the first of `tries` whose quality suffices, or else of the last. Each is a fresh fit."""
+    for sweeps in tries:
+        seconds, result = once(partial(fit, sweeps))
+        if suffices(quality := judge(result)):
+            break
+    return _repeated(partial(fit, sweeps), seconds, quality)._replace(remark=f"{sweeps} sweeps")
+
+
+def wants_another(times: Sequence[float]) -> bool:
+    """A time is the best of five, or of as many as start within ten seconds: other load only ever adds time."""
+    return len(times) < _MOST_REPEATS and sum(times) < _SECONDS_OF_REPEATS
+
+
+def _repeated(call: Callable[[], object], first: float, quality: float) -> Measured:
+    times = [first]
+    while wants_another(times):
         times.append(once(call)[0])
-    return min(times), result
+    return Measured(min(times), quality, len(times))
 
 
 def run_command(*command: object, timeout: float | None = None) -> Finished:

@@ -5,12 +5,16 @@ import platform
 import socket
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import cyclopts
+import duckdb
 import psutil
 
 from benchmarks.timing import RECOMMENDER, CommandFailed, Finished, run_command
@@ -20,36 +24,62 @@ from recommender.generation.files import write_catalogue, write_ratings
 from recommender.kernels.threads import thread_count
 
 Size = tuple[int, int, int]  # users, items, ratings
+Form = Literal["ratings", "untimed", "events", "keen-user"]
 
 WARM_UP: Size = (300, 120, 6_000)
 TEN_MILLION: Size = (70_000, 10_700, 10_000_000)
 HUNDRED_MILLION: Size = (480_000, 17_800, 100_000_000)
 _THREAD_SETTINGS = ("RECOMMENDER_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_KEPT = Path(__file__).parents[1] / ".tools/generated"
+_REWRITES = {
+    "untimed": "select * exclude (timestamp) from read_csv($source)",
+    "keen-user": "select * replace (if(row_number() over () % 2, 0, user_id) as user_id) from read_csv($source)",
+}
+
+
+class Absent(Exception):
+    """A public data set is not there. Its job is skipped, which is no failure."""
+
+
+def generated(size: Size, form: Form = "ratings") -> tuple[Path, Path]:
+    """A file of this size and its catalogue, written on first use and kept for later benchmarks.
+
+    Ratings have times unless they are untimed. Of keen-user's events, every other one is the same user's.
+    """
+    rows, items = (_kept_folder() / "{}-{}x{}-{}.csv".format(name, *size) for name in (form, f"{form}-items"))
+    if not items.exists():
+        made = generation.events(*size) if form in ("events", "keen-user") else generation.planted(*size)
+        write_ratings(made, rows)
+        if form in _REWRITES:
+            duckdb.execute(f"copy ({_REWRITES[form]}) to $source", {"source": str(rows)})
+        write_catalogue(made, items)
+    return rows, items
+
+
+@cache
+def _kept_folder() -> Path:
+    """Named for a sample of what the generators make, so that a change to them is not hidden by old files."""
+    sample = [make(*WARM_UP).rows.to_pydict() for make in (generation.planted, generation.events)]
+    return _KEPT / f"{zlib.crc32(str(sample).encode()):08x}"
 
 
 @dataclass(frozen=True)
 class Workspace:
     folder: Path
-
-    def generated(self, size: Size) -> tuple[Path, Path]:
-        """A ratings file of this size and its catalogue, written on first use."""
-        ratings, items = (self.folder / "{}-{}x{}-{}.csv".format(name, *size) for name in ("ratings", "items"))
-        if not items.exists():
-            made = generation.planted(*size)
-            write_ratings(made, ratings)
-            write_catalogue(made, items)
-        return ratings, items
+    _warmed: set[tuple[object, ...]] = field(default_factory=set)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             yield Path(folder)
 
-    def warm_up(self, *options: object) -> None:
+    def warm_up(self, *options: object, form: Form = "ratings") -> None:
         """A small run, so that a timed one finds its kernels compiled and Prefect's database made."""
-        ratings, items = self.generated(WARM_UP)
-        with self.scratch() as warehouse:
-            run_pipeline(warehouse, ratings, "--items", items, *options)
+        if (form, *options) not in self._warmed:
+            rows, items = generated(WARM_UP, form)
+            with self.scratch() as warehouse:
+                run_pipeline(warehouse, rows, "--items", items, *options)
+            self._warmed.add((form, *options))
 
     @contextmanager
     def server(self) -> Iterator[None]:
@@ -74,8 +104,14 @@ def open_workspace() -> Iterator[Workspace]:
         yield Workspace(Path(folder))
 
 
-def run_pipeline(warehouse: Path, *arguments: object, timeout: float | None = None) -> Finished:
-    return run_command(RECOMMENDER, "run", *arguments, "--warehouse", warehouse, timeout=timeout)
+def public(file: Path) -> Path:
+    if not file.exists():
+        raise Absent(f"there is no {file}")
+    return file
+
+
+def run_pipeline(warehouse: Path, *arguments: object) -> Finished:
+    return run_command(RECOMMENDER, "run", *arguments, "--warehouse", warehouse)
 
 
 def run_main(main: Callable[..., int]) -> None:

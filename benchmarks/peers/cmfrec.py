@@ -24,9 +24,12 @@ def als(train: Ratings, test: Ratings, factors: int, epochs: int) -> Measured:
         precompute_for_predictions=False,
         nthreads=thread_count(),
     )
-    seconds, _ = fastest(lambda: model.fit(matrix))
     users, items = test.indices_in(train)
     known = (users != UNKNOWN) & (items != UNKNOWN)
-    predicted = np.full(len(test), train.mean)
-    predicted[known] = model.predict(users[known], items[known])
-    return Measured(seconds, rmse(test.values, predicted.clip(*train.scale)))
+
+    def error(_: object) -> float:
+        predicted = np.full(len(test), train.mean)
+        predicted[known] = model.predict(users[known], items[known])
+        return rmse(test.values, predicted.clip(*train.scale))
+
+    return fastest(lambda: model.fit(matrix), error)

@@ -1,11 +1,11 @@
-"""LensKit's whole job: load, split, fit, test, top 10 for all. It prints the test RMSE.
+"""LensKit's whole job: load, split, fit, test, top 10 for all. It prints its version and the test RMSE.
 
-lenskit_job.py RATINGS OUT FACTORS EPOCHS THREADS, in an environment of its own (lenskit-requirements.txt): it needs
-PyTorch and an older pandas. It does a little less than the product: it does not refit on everything, and the few
-users with no test rating get no list.
+lenskit_job.py RATINGS OUT FACTORS EPOCHS THREADS. It does a little less than the product: it does not refit on
+everything, and the few users with no test rating get no list.
 """
 
 import sys
+from importlib.metadata import version
 
 import pandas as pd
 from lenskit import batch, topn_pipeline  # type: ignore[import-not-found]
@@ -13,13 +13,14 @@ from lenskit.als import BiasedMFScorer  # type: ignore[import-not-found]
 from lenskit.data import ItemListCollection, from_interactions_df  # type: ignore[import-not-found]
 
 TEST_SHARE = 0.2
+PENALTY = 0.05  # its default, 0.1, is less accurate on the generated ratings
 
 
 def main(ratings_file: str, out: str, factors: int, epochs: int, threads: int) -> None:
     ratings = pd.read_csv(ratings_file, engine="pyarrow")
     held_out = ratings.groupby("user_id").timestamp.rank(method="first", ascending=False, pct=True) <= TEST_SHARE
     train, test = ratings[~held_out], ratings[held_out]
-    scorer = BiasedMFScorer(embedding_size=factors, epochs=epochs, user_embeddings="prefer")
+    scorer = BiasedMFScorer(embedding_size=factors, epochs=epochs, regularization=PENALTY, user_embeddings="prefer")
     pipeline = topn_pipeline(scorer, predicts_ratings=True, n=10)
     pipeline.train(from_interactions_df(train))
     asked = ItemListCollection.from_df(test[["user_id", "item_id", "rating"]], "user_id")
@@ -30,7 +31,7 @@ def main(ratings_file: str, out: str, factors: int, epochs: int, threads: int) -
     answers.output("recommendations").save_parquet(out)
     predicted = answers.output("predictions").to_df()
     errors = predicted.score.clip(train.rating.min(), train.rating.max()) - predicted.rating
-    print((errors**2).mean(skipna=False) ** 0.5)
+    print(version("lenskit"), (errors**2).mean(skipna=False) ** 0.5)
 
 
 if __name__ == "__main__":

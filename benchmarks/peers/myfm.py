@@ -1,23 +1,23 @@
 """myFM's Gibbs regression with both implicit blocks and any day, in relation blocks: its fast form. One thread."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from myfm import MyFMRegressor, RelationBlock  # type: ignore[import-not-found]
 from scipy import sparse
 
-from benchmarks.metrics import rmse
 from benchmarks.peers.matrices import user_item_matrix
-from benchmarks.timing import Measured, once
 from recommender.dataset.ratings import Ratings
-from recommender.kernels.arrays import Indices
+from recommender.kernels.arrays import Floats, Indices
 from recommender.kernels.threads import thread_count
 
 RANK, SWEEPS = 32, 200
 _MICROSECONDS_A_DAY = 86_400_000_000
 
 
-def gibbs(train: Ratings, test: Ratings, rank: int = RANK, sweeps: int = SWEEPS) -> Measured:
+def sampler(train: Ratings, test: Ratings, rank: int = RANK) -> Callable[[int], Floats]:
+    """A function that fits in a given number of sweeps, and predicts `test`."""
     rated = (user_item_matrix(train) != 0).astype(np.float64)
     features = _own_and_implicit(rated), _own_and_implicit(rated.T.tocsr())
     train_days, test_days = _days(train, test)
@@ -26,7 +26,7 @@ def gibbs(train: Ratings, test: Ratings, rank: int = RANK, sweeps: int = SWEEPS)
     def blocks(*indices: Indices) -> list[Any]:
         return [RelationBlock(index % side.shape[0], side) for index, side in zip(indices, features, strict=True)]
 
-    def work() -> Any:
+    def predictions(sweeps: int) -> Any:
         model = MyFMRegressor(rank=rank).fit(
             train_days,
             train.values,
@@ -35,10 +35,9 @@ def gibbs(train: Ratings, test: Ratings, rank: int = RANK, sweeps: int = SWEEPS)
             group_shapes=[*day_group, train.n_users, train.n_items, train.n_items, train.n_users],
             callback=lambda *_: (False, None),
         )
-        return model.predict(test_days, blocks(*test.indices_in(train)), n_workers=thread_count())
+        return model.predict(test_days, blocks(*test.indices_in(train)), n_workers=thread_count()).clip(*train.scale)
 
-    seconds, predicted = once(work)
-    return Measured(seconds, rmse(test.values, predicted.clip(*train.scale)))
+    return predictions
 
 
 def _own_and_implicit(rated: Any) -> Any:

@@ -12,7 +12,7 @@ def cosine_neighbors(ratings: Ratings, n: int) -> Measured:
     by_user = user_item_matrix(ratings)
     by_item = by_user.T.tocsr()
     # One more, because it counts an item as its own neighbour.
-    seconds, found = fastest(
-        lambda: similaripy.cosine(by_item, by_user, k=n + 1, verbose=False, num_threads=thread_count())
+    return fastest(
+        lambda: similaripy.cosine(by_item, by_user, k=n + 1, verbose=False, num_threads=thread_count()),
+        lambda found: float(found.data[(found.row != found.col) & (found.data > 0)].mean(dtype=float)),
     )
-    return Measured(seconds, float(found.data[(found.row != found.col) & (found.data > 0)].mean(dtype=float)))

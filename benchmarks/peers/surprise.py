@@ -1,6 +1,7 @@
 """Surprise, which has one thread. Building its training set is not timed."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import surprise  # type: ignore[import-untyped]
@@ -12,8 +13,10 @@ from recommender.dataset.ratings import Ratings
 
 def svd(train: Ratings, test: Ratings, factors: int, epochs: int) -> Measured:
     trainset = _trainset(train)
-    seconds, model = fastest(lambda: surprise.SVD(n_factors=factors, n_epochs=epochs, random_state=0).fit(trainset))
-    return Measured(seconds, rmse(test.values, [guess.est for guess in model.test(_rows(test))]))
+    return fastest(
+        lambda: surprise.SVD(n_factors=factors, n_epochs=epochs, random_state=0).fit(trainset),
+        lambda model: rmse(test.values, [guess.est for guess in model.test(_rows(test))]),
+    )
 
 
 def item_knn(train: Ratings, test: Ratings) -> Measured:
@@ -46,8 +49,7 @@ def errors(train: Ratings, test: Ratings) -> Iterator[tuple[str, float]]:
 
 def _fit_and_predict(model: Any, train: Ratings, test: Ratings) -> Measured:
     trainset, rows = _trainset(train), _rows(test)
-    seconds, predicted = fastest(lambda: [guess.est for guess in model.fit(trainset).test(rows)])
-    return Measured(seconds, rmse(test.values, predicted))
+    return fastest(lambda: [guess.est for guess in model.fit(trainset).test(rows)], partial(rmse, test.values))
 
 
 def _rows(ratings: Ratings) -> list[tuple[str, str, float]]:

@@ -147,8 +147,8 @@ def _against_limit(name: str, bench: Bench) -> list[str]:
     goal = RUNS[name]
     run = bench.run(goal.source(bench), *goal.options, form=goal.form)
     errors, lists = run.table("rmse_report").query("chosen"), run.table("ranking_report").query("chosen")
-    chosen = [f"{row.model}, RMSE {row.test_rmse:.4f}" for _, row in errors.iterrows()]
-    chosen += [f"{row.model}, NDCG {row.ndcg:.4f}" for _, row in lists.iterrows()]
+    chosen = [f"{row.model}, RMSE {row.test_rmse:.4f}" for _, row in errors.dropna(subset="test_rmse").iterrows()]
+    chosen += [f"{row.model}, NDCG {row.ndcg:.4f}" for _, row in lists.dropna(subset="ndcg").iterrows()]
     limit = f"{goal.seconds} s" + (f", {goal.gigabytes} GB" if goal.gigabytes else "")
     too_large = goal.gigabytes is not None and run.peak_mb > 1000 * goal.gigabytes
     missed = ["time"] * (run.seconds > goal.seconds) + ["memory"] * too_large

@@ -102,10 +102,11 @@ def _cases(
 ) -> Iterator[Case]:
     shape = recommender.read_events(rows, **reading).shape
     models = [name for name in named or MODELS if not model_class(name).lacks(shape)]
-    source = [rows, *(part for name, value in reading.items() for part in (f"--{name}", value))]
+    given = {name: f"--{name}={value}" for name, value in reading.items()}
+    source = [rows, *given.values()]
     asking = [group for group in groups if group not in ("models", "runs")]
     if "shell" in groups:
-        yield Case("preview", [RECOMMENDER, "preview", *source])
+        yield Case("preview", [RECOMMENDER, "preview", rows, *(given[name] for name in given if name != "items")])
     if "models" in groups:
         yield from (
             Case(f"Python: {name}", [*_CALLS, "model", name, rows, json.dumps(reading)], True) for name in models

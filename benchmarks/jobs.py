@@ -34,12 +34,15 @@ FACTORS = 64
 _SVD_RUNS = 3
 _BAYES_RMSE, _BAYES_SWEEPS = 0.83, (10, 14, 20, 28, 40, 56, 80, 112, 160, 224)
 _ALS_SHARE, _ALS_SWEEPS = 0.99, (1, 2, 3, 4, 5, 6, 8, 10, 12, 15)
-_ALS_WEIGHT, _ALS_PENALTY, _ALS_SCORED_USERS = 5, 70, 5_000
+_ALS_WEIGHT, _ALS_PENALTY = 5, 70  # implicit does worse with a penalty of 10 or 200
+_ALS_SCORED_USERS = 5_000
 _SASREC_TIMES = 20
-_SASREC = {"n_factors": FACTORS, "n_blocks": 2, "n_heads": 1, "loss": "softmax"}
+# For so short a time on a CPU, sampled softmax and a rate above its default of 0.001 learn the most. Every history is
+# padded to the full length, so short ones get a short one.
+_SASREC = {"n_factors": FACTORS, "n_blocks": 2, "n_heads": 1, "loss": "sampled_softmax", "n_negatives": 64, "lr": 0.003}
 _SASREC_FOR = {
-    "amazon-beauty": {"session_max_len": 15, "dropout_rate": 0.5},
-    "ml-1m": {"session_max_len": 200, "dropout_rate": 0.2},
+    "amazon-beauty": {"session_max_len": 15, "dropout_rate": 0.5, "batch_size": 128},
+    "ml-1m": {"session_max_len": 100, "dropout_rate": 0.2, "batch_size": 32},
 }
 
 Outcome = tuple[Measured, Measured | None]

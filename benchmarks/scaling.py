@@ -21,7 +21,7 @@ from benchmarks.workspace import (
     public,
     run_main,
 )
-from recommender.errors import unknown_name
+from recommender.errors import RecommenderError, unknown_name
 from recommender.models.registry import MODELS, model_class
 
 GENERATED: dict[str, tuple[Size, Form]] = {
@@ -79,6 +79,9 @@ def main(*names: str, data: Path = Path("../shared/data"), timeout: float = 600)
                 succeeded += [_print_result(shape, case, timeout) for case in cases]
             except Absent as error:
                 print_row(shape, f"skipped: {error}")
+            except (RecommenderError, CommandFailed) as error:
+                print_row(shape, f"FAILED: {error}")
+                succeeded.append(False)
     return int(not all(succeeded))
 
 

@@ -33,7 +33,7 @@ _THREAD_SETTINGS = ("RECOMMENDER_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THRE
 _KEPT = Path(__file__).parents[1] / ".tools/generated"
 _REWRITES = {
     "untimed": "select * exclude (timestamp) from read_csv($source)",
-    "keen-user": "select * replace (if(row_number() over () % 2, 0, user_id) as user_id) from read_csv($source)",
+    "keen-user": "select * replace (if(row_number() over () % 2, 1, user_id) as user_id) from read_csv($source)",
 }
 
 
@@ -51,7 +51,7 @@ def generated(size: Size, form: Form = "ratings") -> tuple[Path, Path]:
         made = generation.events(*size) if form in ("events", "keen-user") else generation.planted(*size)
         write_ratings(made, rows)
         if form in _REWRITES:
-            duckdb.execute(f"copy ({_REWRITES[form]}) to $source", {"source": str(rows)})
+            duckdb.execute(f"set enable_progress_bar = false; copy ({_REWRITES[form]}) to $source", {"source": str(rows)})
         write_catalogue(made, items)
     return rows, items
 

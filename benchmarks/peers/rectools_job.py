@@ -16,7 +16,7 @@ from pytorch_lightning.callbacks import LambdaCallback  # type: ignore[import-no
 from rectools.dataset import Dataset  # type: ignore[import-not-found]
 from rectools.models import SASRecModel  # type: ignore[import-not-found]
 
-CHECKPOINTS = 4
+CHECKPOINTS = 6
 
 
 def main(past_file: str, folder: Path, budget: float, settings: dict[str, Any]) -> None:

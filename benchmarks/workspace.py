@@ -51,7 +51,9 @@ def generated(size: Size, form: Form = "ratings") -> tuple[Path, Path]:
         made = generation.events(*size) if form in ("events", "keen-user") else generation.planted(*size)
         write_ratings(made, rows)
         if form in _REWRITES:
-            duckdb.execute(f"set enable_progress_bar = false; copy ({_REWRITES[form]}) to $source", {"source": str(rows)})
+            duckdb.execute(
+                f"set enable_progress_bar = false; copy ({_REWRITES[form]}) to $source", {"source": str(rows)}
+            )
         write_catalogue(made, items)
     return rows, items
 

@@ -13,7 +13,7 @@ from lenskit.als import BiasedMFScorer  # type: ignore[import-not-found]
 from lenskit.data import ItemListCollection, from_interactions_df  # type: ignore[import-not-found]
 
 TEST_SHARE = 0.2
-PENALTY = 0.05  # its default, 0.1, is less accurate on the generated ratings
+PENALTY = 0.05  # tuned for the ten million generated ratings; its default is 0.1
 
 
 def main(ratings_file: str, out: str, factors: int, epochs: int, threads: int) -> None:

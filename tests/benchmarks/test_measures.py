@@ -68,7 +68,8 @@ def test_generated_files_have_the_form_that_is_asked_for(tmp_path, monkeypatch):
         pd.read_csv(workspace.generated((20, 15, 100), form)[0]) for form in ("ratings", "untimed", "keen-user")
     )
     assert untimed.equals(timed.drop(columns="timestamp"))
-    assert (len(keen), keen.user_id.value_counts().max()) == (100, 50)
+    assert (len(keen), keen.user_id[::2].nunique()) == (100, 1)
+    assert keen.user_id.nunique() > 10
 
 
 @pytest.mark.parametrize(

@@ -1,31 +1,22 @@
-"""Keeps Prefect's record of a run true: its name, and its end if the process is killed."""
+"""Keeps Prefect's record of a run true if its process is killed."""
 
 import fcntl
 import os
-from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-import httpx
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
 from prefect.client.schemas.objects import FlowRun, State
-from prefect.runtime import flow_run
 from prefect.states import Cancelled, Crashed
 
 from recommender.warehouse.lock import is_held
 
 from .home import prefect_home
+from .journal import KILLED
 
-KILLED = "The process was killed, or its machine went down. `recommender status` says what is published."
 _RUNNING = "recommender-running"
 _MOST_AT_ONCE = 200
-
-
-def name_flow_run(name: str) -> None:
-    """The same name in the UI as in the warehouse."""
-    with suppress(httpx.HTTPStatusError), get_client(sync_client=True) as client:  # it may have been deleted there
-        client.set_flow_run_name(UUID(flow_run.id), name)
 
 
 def mark_alive(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
@@ -63,4 +54,4 @@ def end_run(run: FlowRun) -> None:
             if not (task.state and task.state.is_final()):
                 client.set_task_run_state(task.id, ended(), force=True)
         if not run.state.is_final():
-            client.set_flow_run_state(run.id, ended(message=KILLED), force=True)
+            client.set_flow_run_state(run.id, ended(message=KILLED.message), force=True)

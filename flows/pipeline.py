@@ -1,36 +1,25 @@
 """The pipeline as a Prefect flow. Its stages are in `stages`, and their work is in the library."""
 
-import textwrap
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-import httpx
-from prefect import Flow, flow, get_client, get_run_logger, tags
-from prefect.artifacts import create_markdown_artifact
+from prefect import Flow, flow, get_client, tags
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.exceptions import Abort, ObjectNotFound, Pause
 from prefect.states import Cancelled, Completed
 
-from recommender.errors import RecommenderError
-from recommender.pipeline.changes import repeat_if_unchanged
 from recommender.pipeline.config import RunSettings
 from recommender.pipeline.outcome import Outcome
-from recommender.pipeline.run import start_run
-from recommender.pipeline.stages import run_stages
-from recommender.warehouse.layout import REPORT_FILE, Warehouse
-from recommender.wording import counted
+from recommender.warehouse.layout import Warehouse
 
-from .flow_runs import mark_alive, name_flow_run
-from .parameters import completed, shown
-from .privacy import PLAIN, caught, failed, kind_of, log_kept_local
+from .attempt import Attempt, Listener, RunCancelled
+from .flow_runs import mark_alive
+from .journal import Ending
+from .parameters import shown
+from .privacy import PLAIN, caught, failed, log_kept_local
 from .records import CLEAN_TAG, FLOW_NAME
-from .tasks import PrefectSteps, RunCancelled
-
-LONGEST_REASON = 160  # the UI gives a state's message a few lines; the log has all of it
-# Is told how a run ended, and whether the warehouse has a record of the attempt.
-Listener = Callable[[Outcome | BaseException, bool], None]
+from .tasks import PrefectSteps
 
 
 def pipeline_flow(own: Callable[[], RunSettings], listener: Listener) -> Flow[..., Any]:
@@ -50,12 +39,12 @@ def pipeline_flow(own: Callable[[], RunSettings], listener: Listener) -> Flow[..
             settings: Everything that decides the result. Files and other text that are left empty are those that
                 the command was given, which Prefect is not told.
         """
-        attempt = _Attempt(own)
+        attempt = Attempt(own, PrefectSteps())
         given = {"warehouse": warehouse, "force": force, "skip_unchanged": skip_unchanged, "settings": settings}
         with log_kept_local():
             result = caught(lambda: attempt.run(**_up_to_date(given)))
             caught(lambda: listener(result, attempt.is_recorded))
-        return attempt.failure(result) if isinstance(result, BaseException) else _final_state(result)
+        return _as_state(attempt.end(result))
 
     return pipeline
 
@@ -89,48 +78,7 @@ def _up_to_date(parameters: dict[str, Any]) -> dict[str, Any]:
         return client.read_deployment(context.flow_run.deployment_id).parameters
 
 
-class _Attempt:
-    def __init__(self, own: Callable[[], RunSettings]) -> None:
-        self._own, self._steps = own, PrefectSteps()
-        self._doing = "checking the settings"
-        self.is_recorded = False
-
-    def run(self, warehouse: str, settings: object, force: bool = False, skip_unchanged: bool = False) -> Outcome:
-        if not str(warehouse).strip():
-            raise RecommenderError("The warehouse's name is empty.")
-        place, asked = Warehouse(warehouse), completed(settings, self._own())
-        self._doing = "opening the warehouse"
-        with start_run(place, asked, force) as run:
-            self._doing, self.is_recorded = "looking for the sources", True
-            name_flow_run(run.attempt.run_id)
-            if skip_unchanged and not force and (repeat := repeat_if_unchanged(run)):
-                return repeat
-            self._doing = "between steps"
-            with self._steps.started(run.settings.dask):
-                outcome = run_stages(run, self._steps)
-        if figures := run.attempt.figures:
-            get_run_logger().info("%s and %s.", counted(figures.n_users, "user"), counted(figures.n_items, "item"))
-        if run.notes:
-            get_run_logger().warning("The run's %s has %s.", REPORT_FILE, counted(len(run.notes), "note"))
-        return outcome
-
-    def failure(self, error: BaseException) -> State[Any]:
-        if isinstance(error, RunCancelled):
-            return Cancelled(message="Cancelled. Nothing was published.")
-        where = f"in {self._steps.under_way}" if self._steps.under_way else f"while {self._doing}"
-        advice = "Run `recommender status` for the reason, which may quote your data."
-        return failed(f"Failed {where}: {kind_of(error)}. {advice}")
-
-
-def _final_state(outcome: Outcome) -> State[Any]:
-    if outcome.report:
-        with suppress(httpx.HTTPError):  # the run is in place, whatever the UI shows
-            create_markdown_artifact(outcome.report, key="report", description=outcome.message)
-    if outcome.failed_exports and not outcome.held:
-        return failed(f"{outcome.message} An export failed: run `recommender status` for the reason.")
-    if not outcome.held:
-        return Completed(message=outcome.message if outcome.is_repeat else f"{outcome.winners} {outcome.message}")
-    get_run_logger().warning("%s %s", outcome.message, outcome.next_step)
-    reason = textwrap.shorten(outcome.held, LONGEST_REASON, placeholder=" ... (more in the log).")
-    verdict = "Nothing has changed, so it is still held back." if outcome.is_repeat else "Held back."
-    return failed(f"{verdict} {reason} {outcome.next_step}")
+def _as_state(ending: Ending) -> State[Any]:
+    if ending.type == "FAILED":
+        return failed(ending.message)
+    return (Cancelled if ending.type == "CANCELLED" else Completed)(message=ending.message)

@@ -13,8 +13,6 @@ from prefect.client.schemas.objects import State
 from prefect.exceptions import TerminationSignal
 from prefect.states import Failed
 
-from recommender.errors import RecommenderError
-
 from .cli.progress import show_library_log
 
 Result = TypeVar("Result")
@@ -43,11 +41,6 @@ def caught(work: Callable[[], Result]) -> Result | BaseException:
 
 def failed(message: str, error: BaseException | None = None) -> State[Any]:
     return Failed(message=message, data=Sealed(message, error))
-
-
-def kind_of(error: BaseException) -> str:
-    """What can be said of an error without its text."""
-    return "a problem with the input, settings or disk" if isinstance(error, RecommenderError) else type(error).__name__
 
 
 @contextmanager

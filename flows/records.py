@@ -17,6 +17,7 @@ from .session import named_server, set_defaults
 
 FLOW_NAME = "recommender"  # a flow of the user's own may have this name too, but not our parameters
 CLEAN_TAG = "no-user-data"
+REPORT_KEY = "report"
 
 _OLD_REPORT = ("# Recommendation report", "## Rejected rows")  # headings; today's artifact lacks the second
 _OLD_ERROR = b"recommender.errors"
@@ -162,7 +163,7 @@ def _erase_from_server(url: str) -> list[str]:
                     _remove_result(None if artifact.type else artifact.data)
                     client.delete_artifact(artifact.id)
                 client.delete_flow_run(run_id)  # the server then deletes its log
-            reports = filters.ArtifactFilter(key=filters.ArtifactFilterKey(any_=["report"]))
+            reports = filters.ArtifactFilter(key=filters.ArtifactFilterKey(any_=[REPORT_KEY]))
             for artifact in listed(client.read_artifacts, artifact_filter=reports):  # of runs deleted in the UI
                 if all(heading in str(artifact.data) for heading in _OLD_REPORT):
                     client.delete_artifact(artifact.id)

@@ -1,5 +1,6 @@
 """Prefect's server as a child process on loopback. It ends when its parent does, even one that is killed outright."""
 
+import asyncio
 import fcntl
 import os
 import re
@@ -120,6 +121,8 @@ def _serve(listener: socket.socket, temporary: bool) -> None:
         import uvicorn
         from prefect.server.api.server import create_app
 
+        from . import backlog
+
         app = _for_own_pages(create_app(ephemeral=temporary))
     with (prefect_home() / "recommender-startup.lock").open("a") as startup:
 
@@ -128,6 +131,9 @@ def _serve(listener: socket.socket, temporary: bool) -> None:
 
             async def startup(self, sockets: list[socket.socket] | None = None) -> None:
                 fcntl.flock(startup, fcntl.LOCK_EX)
+                if not temporary:
+                    await backlog.take_in_newest()
+                    self.taking_in = asyncio.create_task(backlog.keep_taking_in())
                 await super().startup(sockets)
                 startup.close()
 

@@ -36,7 +36,7 @@ def prefect_session(meanwhile: Callable[[], object] | None = None, port: int | N
     """
     set_defaults()
     with ExitStack() as stack:
-        url = os.environ.get("PREFECT_API_URL") or (None if port else _advertised_url())
+        url = _configured_url() or (None if port else _advertised_url())
         server = None if url else Server(port)
         if server:
             stack.callback(server.stop)
@@ -44,11 +44,7 @@ def prefect_session(meanwhile: Callable[[], object] | None = None, port: int | N
             if meanwhile:
                 meanwhile()
             import prefect.main  # noqa: F401  (all that a flow needs, before the wait)
-            from prefect.settings import get_current_settings
 
-            if own_url := get_current_settings().api.url:  # from a profile, perhaps, which only Prefect can read
-                stack.close()
-                url, server = own_url, None
             url = server.api_url if server else url
             assert url
             _wait_for_answer(stack.enter_context(named_server(url, server)), server)
@@ -80,6 +76,12 @@ def named_server(url: str, started: Server | None = None) -> Iterator["SyncPrefe
         yield client
 
 
+def has_server() -> bool:
+    """Whether a session would use a server that it need not start."""
+    set_defaults()
+    return bool(_configured_url() or _advertised_url())
+
+
 def set_defaults() -> None:
     prefect_home()  # which may have to be another than Prefect would choose
     for name, value in DEFAULTS.items():
@@ -87,6 +89,26 @@ def set_defaults() -> None:
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
     if direct != "*" and LOOPBACK not in direct.split(","):  # a company's proxy cannot reach our server
         os.environ["no_proxy"] = f"{direct},{LOOPBACK}".lstrip(",")
+
+
+def _configured_url() -> str | None:
+    """Only Prefect can read its settings files, and it is slow to load, so it is asked only if there are any."""
+    if (url := os.environ.get("PREFECT_API_URL")) or not _has_settings_files():
+        return url
+    with quick_imports():
+        from prefect.settings import get_current_settings
+
+    return get_current_settings().api.url
+
+
+def _has_settings_files() -> bool:
+    own = prefect_home() / "profiles.toml", Path("prefect.toml")
+    shared = {Path(".env"): b"prefect_", Path("pyproject.toml"): b"tool.prefect"}
+    return (
+        "PREFECT_PROFILES_PATH" in os.environ
+        or any(map(Path.is_file, own))
+        or any(file.is_file() and mark in file.read_bytes().lower() for file, mark in shared.items())
+    )
 
 
 def _wait_for_answer(client: "SyncPrefectClient", server: Server | None) -> None:

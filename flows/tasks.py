@@ -11,7 +11,7 @@ from uuid import UUID
 
 import httpx
 from prefect import Task, get_client, get_run_logger, task
-from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.exceptions import ObjectNotFound
@@ -21,19 +21,16 @@ from prefect.task_runners import TaskRunner
 from recommender.errors import RecommenderError
 from recommender.pipeline.config import DaskSettings
 from recommender.pipeline.stages import STAGES
-from recommender.pipeline.steps import Job, Result, Stage, Steps, measured
+from recommender.pipeline.steps import Job, Result, Stage, measured
 
+from .attempt import RunCancelled, ShownSteps, step_failure
 from .cli.progress import clear_bar, show_bar
 from .cluster import dask_runner
-from .privacy import PLAIN, Sealed, caught, failed, kind_of, log_kept_local
+from .privacy import PLAIN, Sealed, caught, failed, log_kept_local
+from .records import REPORT_KEY
 
 SECONDS_BETWEEN_UPDATES = 2.0
 LAST_CHANCE_TO_CANCEL = "publish"
-
-
-class RunCancelled(RecommenderError):
-    def __init__(self) -> None:
-        super().__init__("The run was cancelled in Prefect. Nothing was published.")
 
 
 @task(cache_policy=NO_CACHE, **PLAIN)
@@ -54,13 +51,12 @@ def _step_on_worker(name: str, job: Job[object]) -> State[Any] | Stage:
 
 
 def _failed_step(error: BaseException, carried: BaseException | None = None) -> State[Any]:
-    return failed("Cancelled." if isinstance(error, RunCancelled) else f"Failed: {kind_of(error)}.", carried)
+    return failed(step_failure(error), carried)
 
 
-class PrefectSteps(Steps):
+class PrefectSteps(ShownSteps):
     def __init__(self) -> None:
         super().__init__()
-        self.under_way: str | None = None
         self._cluster: TaskRunner[Any] | None = None
         self._link = _Link()
         self._stages_done = 0
@@ -71,7 +67,7 @@ class PrefectSteps(Steps):
         with ExitStack() as stack:
             stack.enter_context(self._link.following())
             stack.callback(clear_bar)
-            if dask.workers or dask.scheduler:
+            if dask.is_used:
                 self._cluster = stack.enter_context(dask_runner(dask))
             yield
             self._link.progress = 100, "Finished"
@@ -112,10 +108,16 @@ class PrefectSteps(Steps):
             self.record(result)
         return None
 
-    def record(self, stage: Stage) -> None:
-        super().record(stage)
-        self.under_way = None
-        get_run_logger().info("%s: %.1f s, %.0f MB", *stage)
+    def name_run(self, name: str) -> None:
+        with suppress(httpx.HTTPStatusError), get_client(sync_client=True) as client:  # it may have been deleted there
+            client.set_flow_run_name(UUID(flow_run.id), name)
+
+    def log(self, level: int, line: str) -> None:
+        get_run_logger().log(level, "%s", line)
+
+    def attach_report(self, markdown: str, description: str) -> None:
+        with suppress(httpx.HTTPError):  # the run is in place, whatever the UI shows
+            create_markdown_artifact(markdown, key=REPORT_KEY, description=description)
 
     def _show(self, name: str, fraction: float | None = None) -> None:
         if self._link.is_cancelled and self._may_cancel:

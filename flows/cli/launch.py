@@ -2,34 +2,38 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from recommender.errors import RecommenderError
 from recommender.pipeline.outcome import Outcome
 from recommender.warehouse.layout import Warehouse
 
-from ..session import prefect_session
+from ..loading import quick_imports
+from ..session import has_server, prefect_session
 
 if TYPE_CHECKING:
     from recommender.pipeline.config import RunSettings
 
 
 def launch(make_settings: Callable[[], "RunSettings"], warehouse: Warehouse, force: bool = False) -> Outcome:
-    """`make_settings` loads the heavy libraries, so it is called while Prefect's server starts."""
-    prepared: list[RunSettings] = []
+    """`make_settings` is called here so that its failure reaches `status`."""
     ended: list[tuple[Outcome | BaseException, bool]] = []
+    with refusals_recorded(warehouse, lambda: any(recorded for _, recorded in ended)):
+        with quick_imports():
+            from recommender.pipeline.changes import check_names
 
-    def prepare() -> None:
-        from recommender.pipeline.changes import check_names
+            from ..offline import run_offline
 
-        prepared.append(make_settings())
-        check_names(prepared[0])  # a mistyped name should not have to wait for a server
-        from .. import pipeline  # noqa: F401
+            settings = make_settings()
+        check_names(settings)
+        if has_server() or settings.dask.is_used:  # Dask's workers can tell only a server of their tasks
+            with prefect_session(lambda: import_module("..pipeline", __package__)):
+                from ..pipeline import run_here
 
-    with refusals_recorded(warehouse, lambda: any(recorded for _, recorded in ended)), prefect_session(prepare):
-        from ..pipeline import run_here
-
-        run_here(prepared[0], warehouse, force, lambda *end: ended.append(end))
+                run_here(settings, warehouse, force, lambda *end: ended.append(end))
+        else:
+            run_offline(settings, warehouse, force, lambda *end: ended.append(end))
         [(outcome, _)] = ended
         if isinstance(outcome, BaseException):
             raise outcome

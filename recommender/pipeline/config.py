@@ -35,6 +35,10 @@ class DaskSettings(ModelSettings):
         default=None, description="Use this scheduler, whose workers share the warehouse's folder."
     )
 
+    @property
+    def is_used(self) -> bool:
+        return bool(self.workers or self.scheduler)
+
     @model_validator(mode="after")
     def _one_cluster(self) -> Self:
         if self.workers and self.scheduler:

@@ -29,8 +29,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def test_the_demo_needs_no_server_and_shows_in_a_later_one(shell, tmp_path, api, query):
-    status, out, err = finished(shell("demo"))
+def test_the_demo_shows_in_the_server_that_a_profile_names(shell, tmp_path, api, query):
+    (home := tmp_path / "home").mkdir()
+    profile = f'PREFECT_API_URL = "{api.url}"\nPREFECT_API_AUTH_STRING = "{":".join(api.auth)}"'
+    (home / "profiles.toml").write_text(f'active = "mine"\n[profiles.mine]\n{profile}')
+    status, out, err = finished(shell("demo", PREFECT_HOME=str(home)))
     assert status == 0, err
     assert all(words in out for words in ("test RMSE", "chosen", "demo-warehouse/current", "The list for user"))
     assert "Comparing " in err
@@ -56,7 +59,7 @@ def test_a_temporary_server_is_guarded_ends_with_its_run_and_leaves_the_users_da
         theirs.executescript("create table alembic_version (version_num); insert into alembic_version values ('later')")
     before = (prefect_home / "prefect.db").read_bytes()
     with locked(warehouse):
-        run = shell("run", example / "ratings.csv", "--models", "baseline")
+        run = shell("run", example / "ratings.csv", "--models", "baseline", "--set", "dask.workers=1")
         assert "Waiting" in run.stderr.readline()
         [server] = psutil.Process(run.pid).children()
         [port] = {one.laddr.port for one in server.net_connections() if one.status == psutil.CONN_LISTEN}

@@ -9,6 +9,7 @@ from recommender.errors import RecommenderError
 from recommender.evaluation.recipe import Recipe
 from recommender.kernels.cgroups import memory_limits
 
+_FIXED_BYTES = 400_000_000  # the libraries and the kernels: the peak of a run on a dozen ratings
 _BYTES_PER_RATING = 80  # the ratings, their split and the evaluation, whatever the models
 
 
@@ -19,7 +20,7 @@ def memory_limit() -> int:
 
 def affordable(names: Sequence[str], asked_for: bool, recipe: Recipe, shape: Shape) -> tuple[list[str], list[str]]:
     """(The models that fit, a note on each that does not). One that was `asked_for` by name raises instead."""
-    limit, base = memory_limit(), _BYTES_PER_RATING * shape.n_events
+    limit, base = memory_limit(), _FIXED_BYTES + _BYTES_PER_RATING * shape.n_events
     if base > limit:
         raise RecommenderError(
             f"{shape.n_events:,} rows need about {_size(base)} of memory with any model, and there is "
@@ -53,4 +54,4 @@ def _too_large(recipe: Recipe, name: str, needs: dict[str, int], base: int, limi
 
 
 def _size(n_bytes: int) -> str:
-    return f"{n_bytes / 1e9:,.1f} GB"
+    return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.0f} MB"

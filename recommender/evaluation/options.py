@@ -44,6 +44,7 @@ class _SharedSettings(Meaning):
     )
     folds: int = Field(5, ge=2, le=100, description="The number of folds, for the kfold split.")
     seed: int = Field(0, ge=0, lt=2**32, description="Decides the split and every random start.")
+    max_core_hours: float = Field(48, gt=0, description="A model that would take one core longer than this is refused.")
 
     @model_validator(mode="after")
     def _known_models(self) -> Self:

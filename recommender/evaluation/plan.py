@@ -8,6 +8,7 @@ from recommender.dataset.events import Events, Shape
 from recommender.dataset.splitting import Holdout, Split, given_split
 from recommender.errors import RecommenderError
 from recommender.evaluation.capacity import affordable
+from recommender.evaluation.duration import Workload, timely
 from recommender.evaluation.options import ExperimentSettings
 from recommender.evaluation.recipe import Recipe
 from recommender.models.registry import AVERAGE, LIST_YARDSTICKS, default_models
@@ -24,6 +25,7 @@ class Plan(NamedTuple):
     named: list[str]  # the models that may be chosen, preferred first
     yardsticks: list[str]  # for lists
     notes: list[str]
+    warnings: list[str]  # of slow models, to be said before any fit
 
     @property
     def reported(self) -> list[str]:
@@ -62,8 +64,9 @@ def make_plan(
     settings: ExperimentSettings,
     asked: Sequence[str] = (),
     recipe: Recipe | None = None,
+    publishes: bool = True,
 ) -> Plan:
-    """Split, and leave out or refuse the models that do not suit the data or cannot fit in memory.
+    """Split, and leave out or refuse the models that do not suit the data or cannot fit in memory or in the time.
 
     `asked` and `recipe` take the place of the models in `settings`, which can hold only plain data.
     """
@@ -94,9 +97,13 @@ def make_plan(
     asked = list(asked) or settings.names()
     named, skipped = _suitable(asked, recipe, events.shape)
     named, too_large = affordable(named, bool(asked), recipe, events.shape)
+    workload = Workload(recipe, [one.train for one in splits] or [events], events if publishes else None)
+    named, too_slow, warnings = timely(named, bool(asked), workload, settings.max_core_hours)
     yardsticks = [name for name in LIST_YARDSTICKS if not recipe.kind(name).lacks(events.shape)]
     split_name = holdout.method if test is None else GIVEN
-    return Plan(events, splits, split_name, recipe, named, yardsticks, [*skipped, *too_large, *notes])
+    return Plan(
+        events, splits, split_name, recipe, named, yardsticks, [*skipped, *too_large, *too_slow, *notes], warnings
+    )
 
 
 def _suitable(asked: list[str], recipe: Recipe, shape: Shape) -> tuple[list[str], list[str]]:

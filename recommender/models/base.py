@@ -151,6 +151,14 @@ class Model(Generic[S], metaclass=_Configurable):
         return 0
 
     @classmethod
+    def seconds(cls, settings: S, events: Events, n_lists: int) -> float:
+        """If its time grows faster than the data: about how long one core takes to fit, predict and make those lists.
+
+        It is worked out from counts and never measured, as it can decide which models run.
+        """
+        return 0.0
+
+    @classmethod
     def ladder(cls, settings: S, train: Events) -> list[S]:
         """Settings to choose among on validation, ordered along one axis. The search starts in the middle."""
         return [settings]

@@ -88,8 +88,8 @@ def compare(
             held_out = held_out.weighted(settings.weights)
         everyone = Lineup({name: part for one in entrants.values() for name, part in one._parts.items()})
         everyone.update({label: one._member for label, one in entrants.items()})
-        plan = make_plan(events, held_out, settings, list(entrants), everyone.recipe(settings.seed))
-        for note in plan.notes:
+        plan = make_plan(events, held_out, settings, list(entrants), everyone.recipe(settings.seed), publishes=False)
+        for note in (*plan.notes, *plan.warnings):
             log.warning(note)
         return _as_frame(*_assessed(plan, entrants, meter), plan)
 

@@ -1,10 +1,14 @@
 """The order of a run. `steps` decides where each stage runs, and whether Prefect sees it."""
 
+import logging
+
 from recommender.pipeline import finishing, fitting, monitoring, scoring
 from recommender.pipeline import ingesting as inputs
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import Run
 from recommender.pipeline.steps import Steps
+
+log = logging.getLogger("recommender")
 
 # The first word of each step's name, in order, for showing how far a run has come.
 STAGES = (
@@ -27,6 +31,8 @@ STAGES = (
 def run_stages(run: Run, steps: Steps) -> Outcome:
     data = steps.run("ingest", inputs.ingest, run)
     experiment = steps.run("split", fitting.split, run, data)
+    for warning in experiment.plan.warnings:
+        log.warning("%s", warning)
     for wave in experiment.plan.waves:
         steps.each("fit", experiment.fit, wave, progress=True)
     steps.each("evaluate", experiment.evaluate, experiment.plan.reported)

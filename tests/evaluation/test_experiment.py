@@ -123,13 +123,19 @@ def test_equal_ratings_give_no_gain_and_no_failure(planted, tmp_path):
 
 
 def test_what_cannot_fit_is_skipped_by_default_and_refused_by_name(planted, tmp_path, monkeypatch):
-    monkeypatch.setattr(capacity, "memory_limit", lambda: 5_000_000)
+    monkeypatch.setattr(capacity, "memory_limit", lambda: capacity._FIXED_BYTES + 5_000_000)
     too_wide = {"als": {"factors": 2000}}
     experiment = Experiment(planted, None, checked(ExperimentSettings, too_wide))
     assert "als" not in experiment.plan.reported
     assert any(note.startswith("Skipped als") for note in experiment.plan.notes)
     with pytest.raises(RecommenderError, match=r"Lower als\.factors"):
         Experiment(planted, None, checked(ExperimentSettings, too_wide | {"models": ["als"]}))
+
+
+def test_the_libraries_count_toward_the_memory(planted, monkeypatch):
+    monkeypatch.setattr(capacity, "memory_limit", lambda: 200_000_000)
+    with pytest.raises(RecommenderError, match=r"need about 4\d\d MB of memory with any model, and there is 200 MB"):
+        Experiment(planted, None, checked(ExperimentSettings, {"models": ["mean"]}))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from typing import ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from recommender.dataset.events import Shape
+from recommender.dataset.events import Events, Shape
 from recommender.dataset.ids import UNKNOWN
 from recommender.dataset.ratings import Ratings
 from recommender.dataset.sparse import Sparse
@@ -21,6 +21,7 @@ from recommender.kernels.threads import in_parallel, over_range
 from recommender.kernels.votes import vote_on_columns, vote_on_pairs
 from recommender.models.base import FitContext, Predictor, S
 from recommender.models.neighbors.comparison import Batch, Comparison
+from recommender.models.neighbors.cost import neighborhood_seconds
 
 Side = Literal["users", "items"]
 T = TypeVar("T")
@@ -43,6 +44,10 @@ class Neighborhood(Predictor[S]):
     @classmethod
     def memory(cls, settings: S, shape: Shape) -> int:
         return 40 * shape.n_events + 100 * MOST_AT_ONCE * (shape.n_items if cls.rows_are == "items" else shape.n_users)
+
+    @classmethod
+    def seconds(cls, settings: S, events: Events, n_lists: int) -> float:
+        return neighborhood_seconds(events.ratings, cls.rows_are == "users", n_lists) if events.ratings else 0.0
 
     @abstractmethod
     def comparison(self) -> Comparison: ...

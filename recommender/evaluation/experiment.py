@@ -44,6 +44,9 @@ class Experiment:
     def fit(self, name: str, progress: Progress | None = None) -> None:
         for done, trainer in enumerate(self.trainers):
             trainer.fit(name, progress and _share_of(progress, done, len(self.trainers)))
+            # Beside the other parts, and not one after another in the step of the model that they make up.
+            if self._folder and name in self.plan.parts_to_validate and trainer.validation:
+                trainer.validation.trainer.fit(name)
 
     def evaluate(self, name: str) -> None:
         place = self._folder and self._folder / "assessments" / name

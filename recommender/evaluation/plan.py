@@ -42,6 +42,15 @@ class Plan(NamedTuple):
         return self.recipe.waves(self.reported, self.shape)
 
     @property
+    def parts_to_validate(self) -> set[str]:
+        """Those that a model built from them will want fitted on validation too."""
+        kind, grid, shape = self.recipe.kind, self.recipe.grid, self.shape
+        fits = [(kind(name), settings) for wave in self.waves for name in wave for settings in grid(name)]
+        return {
+            part for whole, one in fits if whole.validates_parts(one, shape) for part in whole.part_names(one, shape)
+        }
+
+    @property
     def split_in_words(self) -> str:
         holdout = self.recipe.holdout
         assert holdout is not None

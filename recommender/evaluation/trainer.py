@@ -1,11 +1,13 @@
 """Fits each model once on one training set, with its parts and its tuning."""
 
+import fcntl
 import json
 import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,7 +65,7 @@ class Trainer:
         self._locks: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
 
     def fit(self, name: str, progress: Progress | None = None) -> Model[Any]:
-        with self._locks[name]:
+        with self._locks[name], self._claimed(name):
             if name not in self._models and self._folder and (self._folder / name).exists():
                 load_model(name, self._folder, self.train, self._models)
             if name not in self._models:
@@ -115,6 +117,17 @@ class Trainer:
                 probe(model)
         return model
 
+    @contextmanager
+    def _claimed(self, name: str) -> Iterator[None]:
+        """Waits for another process that is making the same fit."""
+        if not self._folder or name in self._models:
+            yield
+            return
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with (self._folder / f"{name}.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
     def _fit_anew(self, name: str, progress: Progress) -> None:
         if lacking := self.recipe.kind(name).lacks(self.train.shape):
             raise RecommenderError(f"The model {name} needs {lacking}, which this data does not have.")
@@ -123,15 +136,10 @@ class Trainer:
         model = self._models[name] = self.fit_with(name, settings, progress, earlier)
         self._records[name] = FitRecord(time.perf_counter() - started, self._chosen.get(name, (None, []))[1])
         if self._folder:
-            self._folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self._folder) as draft:
                 save_model(model, Path(draft))
                 Path(draft, name, "record.json").write_text(json.dumps(self._records[name]), encoding="utf-8")
-                try:
-                    Path(draft, name).rename(self._folder / name)
-                except OSError:
-                    if not (self._folder / name).exists():  # or another process made the same fit first
-                        raise
+                Path(draft, name).rename(self._folder / name)
 
     def _offer_validation(self) -> Validation | None:
         if self.validation is None:
@@ -145,7 +153,7 @@ class Trainer:
         if len(self.train) <= _ENOUGH_TO_CALIBRATE:
             return self.validation
         some = self.train.of_some_users(_ENOUGH_TO_CALIBRATE, self.recipe.seed + 2 * _VALIDATION_SEED)
-        return self._held_from(some, None)
+        return self._held_from(some, self._folder and self._folder / ".calibration")
 
     def _held_from(self, events: Events, folder: Path | None) -> Held | None:
         holdout = (self.recipe.holdout or Holdout.suited_to(events)).for_validation

@@ -146,6 +146,11 @@ class Model(Generic[S], metaclass=_Configurable):
         return ()
 
     @classmethod
+    def validates_parts(cls, settings: S, shape: Shape) -> bool:
+        """Whether its fit will ask for every part fitted on validation. A cluster then makes those side by side."""
+        return False
+
+    @classmethod
     def memory(cls, settings: S, shape: Shape) -> int:
         """About how many bytes a fit takes, beyond the events. Raises RecommenderError past a stated cap."""
         return 0

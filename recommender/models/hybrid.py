@@ -58,6 +58,10 @@ class Hybrid(Predictor[HybridSettings]):
     def part_names(cls, settings: HybridSettings, shape: Shape) -> tuple[str, ...]:
         return settings.models
 
+    @classmethod
+    def validates_parts(cls, settings: HybridSettings, shape: Shape) -> bool:
+        return True
+
     @property
     def scores_by_item(self) -> bool:
         return any(part.scores_by_item for part in self.parts.values())

@@ -29,7 +29,7 @@ def split(run: Run, data: Inputs) -> Experiment:
         test = test.weighted(settings.weights)
     rules = Rules.of(data.allowed_items, data.excluded_pairs, dict(settings))
     Groups.of(events, rules.variety)  # before any fit, so that a mistyped attribute costs no wait
-    shared = run.work / "experiment" if settings.dask.workers or settings.dask.scheduler else None
+    shared = run.work / "experiment" if settings.dask.is_used else None
     experiment = Experiment(events, test, settings, rules, shared)
     plan = experiment.plan
     for note in (*_meanings(plan.events), *plan.notes):

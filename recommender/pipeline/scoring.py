@@ -25,8 +25,9 @@ from recommender.warehouse.layout import MODELS_FOLDER
 from recommender.warehouse.tables import arrow_schema, write_missing_tables, write_table
 
 MOST_PREDICTIONS = 1_000_000
-# Shards depend on the data alone, not on the workers, so that the lists are the same wherever they are made.
 SHARD_USERS = 50_000
+CLUSTER_SHARDS = 8  # if there are that many batches; each shard has to load the models
+# Batches depend on the data alone, not on the shards, so that the lists are the same wherever they are made.
 BATCH_USERS = 10_000
 BATCH_ROWS = 1_000_000
 
@@ -47,7 +48,7 @@ class Shard:
 
     @property
     def batches(self) -> dict[range, Path]:
-        size = min(BATCH_USERS, math.ceil(BATCH_ROWS / self.top))
+        size = _batch_users(self.top)
         starts = range(self.start, self.stop, size)
         return {range(start, min(start + size, self.stop)): self.work / f"lists-{start}" for start in starts}
 
@@ -57,9 +58,15 @@ def save_models(run: Run, experiment: Experiment, choice: Choice) -> list[Shard]
     recommender, models = experiment.recommender(choice), run.folder / MODELS_FOLDER
     recommender.save(models)
     experiment.rules.save(run.work / "rules")
-    n_users = recommender.events.n_users
-    starts = range(0, n_users, SHARD_USERS)
-    return [Shard(start, min(start + SHARD_USERS, n_users), run.settings.top, models, run.work) for start in starts]
+    n_users, batch = recommender.events.n_users, _batch_users(run.settings.top)
+    most = min(SHARD_USERS, n_users / CLUSTER_SHARDS) if run.settings.dask.is_used else SHARD_USERS
+    size = batch * math.ceil(most / batch)
+    starts = range(0, n_users, size)
+    return [Shard(start, min(start + size, n_users), run.settings.top, models, run.work) for start in starts]
+
+
+def _batch_users(top: int) -> int:
+    return min(BATCH_USERS, math.ceil(BATCH_ROWS / top))
 
 
 def score(shard: Shard, progress: Progress) -> None:

@@ -75,6 +75,10 @@ class Next(Model[NextSettings]):
         return tuple(dict.fromkeys([*(name for name, suits in suited.items() if suits), *settings.signals]))
 
     @classmethod
+    def validates_parts(cls, settings: NextSettings, shape: Shape) -> bool:
+        return not (_is_plain(settings, shape) and shape.has_ratings)
+
+    @classmethod
     def memory(cls, settings: NextSettings, shape: Shape) -> int:
         return 0 if _is_plain(settings, shape) else min(500_000_000, 50_000 * shape.n_users) + 100 * shape.n_events
 
@@ -139,7 +143,7 @@ class Next(Model[NextSettings]):
     def _first_forest(self, context: FitContext) -> Forest:
         shape = self.train_events.shape
         is_plain = _is_plain(self.settings, shape)
-        validation = None if is_plain and shape.has_ratings else context.validation()
+        validation = context.validation() if self.validates_parts(self.settings, shape) else None
         self.uses_clock = validation is not None and validation.holdout.method == "time"
         self.leader, self.steepness = next(iter(self.parts)), 1.0
         if not (lessons := self._lessons(validation, context.seed)):

@@ -37,8 +37,8 @@ def run_stages(run: Run, steps: Steps) -> Outcome:
         steps.each("fit", experiment.fit, wave, progress=True)
     steps.each("evaluate", experiment.evaluate, experiment.plan.reported)
     choice = steps.run("choose", fitting.choose, experiment)
-    for model in experiment.refit_order(choice):
-        steps.each("refit", experiment.refit, [model], progress=True)
+    for wave in experiment.plan.recipe.waves(experiment.refit_order(choice), experiment.plan.shape):
+        steps.each("refit", experiment.refit, wave, progress=True)
     shards = steps.run("save models", scoring.save_models, run, experiment, choice)
     steps.each("score", scoring.score, shards, progress=True)
     steps.run("write tables", scoring.write_tables, run, data, experiment, choice, shards)

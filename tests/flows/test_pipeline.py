@@ -17,6 +17,8 @@ from recommender.pipeline.config import DaskSettings
 from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.lock import locked
 
+PUBLISHED = {"name": {"any_": ["publish"]}, "state": {"type": {"any_": ["COMPLETED"]}}}
+
 
 def finished(process):
     out, err = process.communicate(timeout=400)
@@ -29,7 +31,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def test_the_demo_shows_in_the_server_that_a_profile_names(shell, tmp_path, api, query):
+def test_the_demo_shows_in_the_server_that_a_profile_names(shell, tmp_path, api, query, eventually):
     (home := tmp_path / "home").mkdir()
     profile = f'PREFECT_API_URL = "{api.url}"\nPREFECT_API_AUTH_STRING = "{":".join(api.auth)}"'
     (home / "profiles.toml").write_text(f'active = "mine"\n[profiles.mine]\n{profile}')
@@ -39,6 +41,7 @@ def test_the_demo_shows_in_the_server_that_a_profile_names(shell, tmp_path, api,
     assert "Comparing " in err
 
     named = {"flow_runs": {"name": {"any_": [Warehouse(tmp_path / "demo-warehouse").current().name]}}}
+    eventually(lambda: api.search("task_runs", **named, task_runs=PUBLISHED), 60)  # they are stored in batches
     [flow_run], tasks = api.search("flow_runs", **named), api.search("task_runs", **named)
     assert {"ingest", "split", "fit als", "evaluate als", "choose", "check", "publish"} <= {t["name"] for t in tasks}
     assert {run["state_type"] for run in (flow_run, *tasks)} == {"COMPLETED"}

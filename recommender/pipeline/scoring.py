@@ -59,8 +59,8 @@ def save_models(run: Run, experiment: Experiment, choice: Choice) -> list[Shard]
     recommender.save(models)
     experiment.rules.save(run.work / "rules")
     n_users, batch = recommender.events.n_users, _batch_users(run.settings.top)
-    most = min(SHARD_USERS, n_users / CLUSTER_SHARDS) if run.settings.dask.is_used else SHARD_USERS
-    size = batch * math.ceil(most / batch)
+    most = min(SHARD_USERS, n_users // CLUSTER_SHARDS) if run.settings.dask.is_used else SHARD_USERS
+    size = batch * max(1, most // batch)
     starts = range(0, n_users, size)
     return [Shard(start, min(start + size, n_users), run.settings.top, models, run.work) for start in starts]
 

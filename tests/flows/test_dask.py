@@ -17,11 +17,22 @@ import time, numpy as np, recommender
 
 class Level(recommender.Predictor):
     def fit(self, context):
-        time.sleep(0.3)  # long enough for another worker to want it too
+        time.sleep(0.7)  # long enough for another worker to want it too
         self.level = float(self.train.mean)
 
     def predict(self, users, items):
         return np.full(len(users), self.level)
+
+class Echo(recommender.Predictor):
+    @classmethod
+    def part_names(cls, settings, shape):
+        return ("Level",)
+
+    def fit(self, context):
+        pass
+
+    def predict(self, users, items):
+        return self.parts["Level"].predict(users, items)
 
 class Rare(recommender.Model):
     def fit(self, context):
@@ -105,6 +116,6 @@ def test_the_signals_of_next_are_fitted_side_by_side_and_its_lists_are_sharded(o
 
 
 def test_two_models_that_want_one_validation_fit_share_it(on_both, example):
-    blends = "".join(f'variants.{name} = {{model = "hybrid", models = ["dask_models:Level"]}}\n' for name in "ab")
-    doers = on_both(f'models = ["a", "b", "item_knn", "slope_one"]\n{blends}', example / "ratings.csv")
-    assert len([work for work in doers if work[:2] == ("fit", "Level")]) >= 2  # on validation and on train
+    variants = "".join(f'variants.{name}.model = "dask_models:Echo"\n' for name in "ab")
+    doers = on_both(f'models = ["a", "b", "dask_models:Level"]\n{variants}', example / "ratings.csv")
+    assert len([work for work in doers if work[:2] == ("fit", "Level")]) == 3  # on validation, train and everything

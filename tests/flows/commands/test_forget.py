@@ -205,6 +205,14 @@ def test_a_held_run_that_has_them_as_an_item_is_removed(tmp_path, plain_run):
     assert naming(warehouse) == set()
 
 
+def test_exports_are_rewritten_though_the_history_was_deleted(warehouse, tmp_path):
+    assert command(warehouse, "export", str(tmp_path / "out")) == 0
+    assert naming(Warehouse(tmp_path / "out"))
+    shutil.rmtree(warehouse.history_folder)
+    assert command(warehouse, "forget", USER) == 0
+    assert naming(Warehouse(tmp_path / "out")) == set()
+
+
 @pytest.mark.parametrize("user", ["customer-none", "O'Neil, Ann"])
 def test_an_error_that_quotes_them_later_is_kept_without_their_id(warehouse, tmp_path, plain_run, capsys, user):
     assert command(warehouse, "forget", user) == 0

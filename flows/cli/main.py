@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -53,14 +54,37 @@ def build_app() -> App:
 
 
 def _usage_error(error: CycloptsError) -> object:
-    from pydantic import ValidationError
     from rich.text import Text
+
+    return Text(f"Error: {_usage_message(error)}")
+
+
+def _usage_message(error: CycloptsError) -> str:
+    from pydantic import ValidationError
 
     message = str(error)
     if isinstance(error.__cause__, ValidationError):  # whose own text is meant for programmers
         problem = error.__cause__.errors()[0]
         message = f"--{problem['loc'][0]}".replace("_", "-") + f": {problem['msg'].removeprefix('Value error, ')}."
-    return Text(f"Error: {visible(without_secrets(message))}")
+    return visible(without_secrets(message))
+
+
+def _record_usage_error(arguments: list[str], error: CycloptsError) -> None:
+    """A run under cron that could not be parsed has nobody reading its terminal, so `status` must tell of it."""
+    if not arguments or arguments[0] not in ("run", "serve"):
+        return
+    from argparse import ArgumentError, ArgumentParser
+
+    from recommender.warehouse.layout import DEFAULT_WAREHOUSE, Warehouse
+
+    lenient = ArgumentParser(add_help=False, exit_on_error=False)
+    lenient.add_argument("--warehouse", default=DEFAULT_WAREHOUSE)
+    with suppress(ArgumentError, RecommenderError, OSError):
+        warehouse = Warehouse(lenient.parse_known_args(arguments)[0].warehouse)
+        if warehouse.lock.exists():  # or there is nowhere to record it, and no need to load the pipeline
+            from recommender.pipeline.run import record_refusal
+
+            record_refusal(warehouse, RecommenderError(_usage_message(error)))
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -69,8 +93,11 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     show_library_log()
     try:
-        status: int = build_app()(arguments)
+        status: int = build_app()(arguments, exit_on_error=False)
         sys.stdout.flush()
+    except CycloptsError as error:
+        _record_usage_error(sys.argv[1:] if arguments is None else arguments, error)
+        sys.exit(1)
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python's own flush at exit must not complain either.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

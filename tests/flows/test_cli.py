@@ -67,3 +67,17 @@ def test_a_run_that_cannot_start_raises_the_alarm(warehouse, example, plain_run,
     out, err = capsys.readouterr()
     assert [line.split(",")[1:3] for line in out.splitlines()[1:]] == [["True", "published"], ["False", "failed"]]
     assert "never-came.csv" in err
+
+
+def test_so_does_one_whose_command_line_is_wrong(warehouse, example, plain_run, capsys):
+    def alarm_after(*words):
+        with pytest.raises(SystemExit, match="1"):
+            main([*words, f"--warehouse={warehouse.root}"])
+        assert capsys.readouterr().err.count("Error: ") == 1
+        return main(["status", "--warehouse", str(warehouse.root)]), capsys.readouterr().err
+
+    plain_run(warehouse, example / "ratings.csv")
+    assert alarm_after("recommend", "--bogus") == (0, "")
+    for command, *words in (("run", "--topp", "5"), ("run", "--top", "many"), ("serve", "--port", "0")):
+        status, said = alarm_after(command, "ratings.csv", *words)
+        assert (status, words[0] in said) == (1, True)

@@ -14,6 +14,7 @@ from recommender.evaluation.leaderboard import Choice
 from recommender.pipeline.outcome import Outcome
 from recommender.pipeline.run import Run
 from recommender.pipeline.steps import Stage
+from recommender.pipeline.swapping import refuse_swapped_run
 from recommender.report.markdown import to_markdown
 from recommender.warehouse import gate
 from recommender.warehouse.catalog import write_catalog
@@ -22,6 +23,7 @@ from recommender.warehouse.damage import checksums
 from recommender.warehouse.forgotten import Forgotten
 from recommender.warehouse.history_tables import history_tables
 from recommender.warehouse.layout import FORMAT_VERSION, RUN_FILE
+from recommender.warehouse.objections import SWAPPED
 from recommender.warehouse.tables import table_path, write_table
 
 LIBRARIES = ("recommender", "duckdb", "numba", "numpy", "pandas", "prefect", "pyarrow", "scipy")
@@ -35,6 +37,8 @@ def check(run: Run) -> str | None:
     if run.attempt.rebuilt_from:  # what it lacks was asked for
         return None
     verdict = gate.judge(run.attempt, run.folder, run.writer.history, run.settings.gate)
+    if SWAPPED in verdict.objections:
+        refuse_swapped_run(run.warehouse, run.folder)
     objections = " ".join(verdict.objections)
     run.attempt.bypassed_gate = run.force or verdict.is_another_set or bool(objections)
     if verdict.is_another_set:

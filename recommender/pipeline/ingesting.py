@@ -12,6 +12,7 @@ from recommender.dataset.events import Events
 from recommender.pipeline import changes, saved_data
 from recommender.pipeline.forgetting import forgotten_users
 from recommender.pipeline.run import Run
+from recommender.pipeline.swapping import refuse_swapped_rows
 from recommender.sources import store
 from recommender.sources.dropping import Dropped
 from recommender.sources.exclusions import read_exclusions
@@ -52,6 +53,7 @@ def ingest(run: Run) -> Inputs:
             without=local.exclude,
         )
     run.local_files.close()
+    refuse_swapped_rows(run.warehouse, ingested.events, forgotten)
     sources = fetched.named_table(pa.concat_tables([ingested.sources.cast(exclusion_files.schema), exclusion_files]))
     changes.record_inputs(run, sources)
     run.summary, run.reading = list(map(fetched.named, ingested.summary)), ingested.reading

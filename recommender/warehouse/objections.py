@@ -11,6 +11,7 @@ from recommender.warehouse.history import Figures
 from recommender.warehouse.measuring import Kept
 
 # With no times, a rolling window cannot be told from a loss.
+SWAPPED = "The user and item columns seem swapped: the earlier pairs are still there, but reversed."
 UNTIMED_PAIRS_DROP = 0.5
 # The standard deviation of users' NDCG, as a share of the most that values from 0 to 1 with that mean can have.
 NDCG_SPREAD = 0.7
@@ -72,7 +73,7 @@ def worse_results(old: Figures, new: Figures, settings: GateSettings) -> list[st
 def lost_rows(kept: Kept, settings: GateSettings, has_times: bool) -> list[str]:
     """The plainest account of what is missing, if too much is."""
     if kept.is_swapped and kept.pairs < 1 - settings.max_ratings_drop:
-        return ["The user and item columns seem swapped: the earlier pairs are still there, but reversed."]
+        return [SWAPPED]
     for what, share, name in (
         ("users", kept.users, "max_users_drop"),
         ("items", kept.items, "max_items_drop"),

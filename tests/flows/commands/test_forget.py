@@ -205,6 +205,25 @@ def test_a_held_run_that_has_them_as_an_item_is_removed(tmp_path, plain_run):
     assert naming(warehouse) == set()
 
 
+@pytest.mark.parametrize(
+    ("spelling", "share"), [("customer-{:04}", 1), ("customer-{:04}", 0.2), ("{}", 1)], ids=["all", "some", "numbers"]
+)
+def test_a_later_export_with_swapped_columns_does_not_bring_them_back(tmp_path, plain_run, spelling, share):
+    rows = generation.planted(60, 40, 1_100, seed=1).rows.to_pandas()
+    rows["user_id"], user = rows.user_id.astype(int).map(spelling.format), spelling.format(7)
+    warehouse, source = Warehouse(tmp_path / "place"), tmp_path / "ratings.csv"
+    rows.to_csv(source, index=False)
+    plain_run(warehouse, source, models="baseline")
+    assert command(warehouse, "forget", user) == 0
+    assert plain_run(warehouse, source, models="baseline").held is None  # item 7 is another thing than user 7
+    runs, is_swapped = warehouse.runs(), rows.user_id.isin(map(spelling.format, range(round(share * 61))))
+    swapped = rows[is_swapped].rename(columns={"user_id": "item_id", "item_id": "user_id"})
+    pd.concat([swapped, rows[~is_swapped]]).to_csv(source, index=False)
+    with pytest.raises(RecommenderError, match="forgotten user back as an item"):
+        plain_run(warehouse, source, models="baseline", force=True)
+    assert (warehouse.runs(), warehouse.store.exists(), naming(warehouse)) == (runs, False, set())
+
+
 def test_exports_are_rewritten_though_the_history_was_deleted(warehouse, tmp_path):
     assert command(warehouse, "export", str(tmp_path / "out")) == 0
     assert naming(Warehouse(tmp_path / "out"))

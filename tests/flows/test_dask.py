@@ -51,13 +51,13 @@ def note(*work):
     with open({log!r}, "a") as log:
         log.write(json.dumps([os.getpid(), *work]) + "\\n")
 
-def fit_with(self, name, settings, *more, fit_with=Trainer.fit_with):
+def fit_with(self, name, settings, *more, fit_with=Trainer.fit_with, **named):
     note("fit", name, len(self.train), settings.model_dump_json())
-    return fit_with(self, name, settings, *more)
+    return fit_with(self, name, settings, *more, **named)
 
-def recommend(self, users, *more, recommend=Recommender.recommend):
+def recommend(self, users, *more, recommend=Recommender.recommend, **named):
     note("lists", self.ranker.name, len(users), str(users[0]))
-    return recommend(self, users, *more)
+    return recommend(self, users, *more, **named)
 
 Trainer.fit_with, Recommender.recommend = fit_with, recommend
 """

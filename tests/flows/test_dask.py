@@ -77,7 +77,7 @@ def cluster(prefect_api, tmp_path_factory):
 
 
 @pytest.fixture
-def on_both(cluster, tmp_path, monkeypatch, plain_run, contents):
+def on_both(cluster, tmp_path, monkeypatch, contents):
     """Runs with and without the cluster, compares the tables, and gives the workers that did each piece of work."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "dask_models.py").write_text(OWN_MODELS)

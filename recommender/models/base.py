@@ -147,9 +147,22 @@ class Model(Generic[S], metaclass=_Configurable):
         return ()
 
     @classmethod
+    def validates_parts(cls, settings: S, shape: Shape) -> bool:
+        """Whether its fit will ask for every part fitted on validation. A cluster then makes those side by side."""
+        return False
+
+    @classmethod
     def memory(cls, settings: S, shape: Shape) -> int:
         """About how many bytes a fit takes, beyond the events. Raises RecommenderError past a stated cap."""
         return 0
+
+    @classmethod
+    def seconds(cls, settings: S, events: Events, n_lists: int) -> float:
+        """If its time grows faster than the data: about how long one core takes to fit, predict and make those lists.
+
+        It is worked out from counts and never measured, as it can decide which models run.
+        """
+        return 0.0
 
     @classmethod
     def ladder(cls, settings: S, train: Events) -> list[S]:

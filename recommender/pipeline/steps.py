@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import psutil
 
+from recommender.dataset.paging import release
+
 log = logging.getLogger("recommender")
 
 Result = TypeVar("Result")
@@ -79,6 +81,7 @@ def measured(name: str, job: Job[Result], watch: Progress | None = None) -> tupl
         if watch:
             watch(fraction)
 
+    release()  # what this step needs of paged data, it will read again
     with _memory_samples() as samples:
         result = job(progress)
         seconds = time.perf_counter() - started

@@ -12,7 +12,7 @@ import pyarrow as pa
 from recommender.dataset.histories import Chronicle, Histories
 from recommender.dataset.ids import UNKNOWN, Ids
 from recommender.dataset.kinds import kind_weights
-from recommender.dataset.paging import paged, selected
+from recommender.dataset.paging import paged, selected, translated
 from recommender.dataset.sparse import Sparse
 from recommender.dataset.tidy_rows import NO_TIME, TIME, sorted_columns
 from recommender.display import card
@@ -418,4 +418,4 @@ def _without_unused(ids: Ids, index: Indices, attributes: pa.Table | None) -> tu
         used[listed[listed != UNKNOWN]] = True
     if used.all():
         return ids, index
-    return Ids(ids.text.filter(used)), gather((used.cumsum() - 1).astype(np.int32), index)
+    return Ids(ids.text.filter(used)), translated(index, (used.cumsum() - 1).astype(np.int32))

@@ -40,8 +40,12 @@ class Ids:
 
     def indices(self, ids: Iterable[Any]) -> Indices:
         """The index of each id, or UNKNOWN."""
-        found = pc.index_in(as_text(ids), value_set=self.text).fill_null(UNKNOWN)
-        return np.array(found, np.int32)
+        asked = as_text(ids)
+        if not 0 < len(asked) < len(self):
+            return np.array(pc.index_in(asked, value_set=self.text).fill_null(UNKNOWN), np.int32)
+        # Hashing all the ids again for each batch of users would take time that grows as their square.
+        places = np.minimum(np.array(pc.search_sorted(self.text, asked).fill_null(0), np.int32), len(self) - 1)
+        return np.where(np.array(pc.equal(self.take(places), asked).fill_null(False)), places, np.int32(UNKNOWN))
 
     def take(self, indices: Array) -> pa.StringArray:
         return self.text.take(indices)

@@ -7,12 +7,13 @@ when memory runs short; `release` does it sooner, so that a run's peak is what i
 import mmap
 import tempfile
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 
-from recommender.kernels.arrays import Array, Mask
+from recommender.kernels.arrays import Array, Indices, Mask
+from recommender.kernels.sorting import gather
 
 _PIECE = 1 << 22
 _folders: "weakref.WeakKeyDictionary[mmap.mmap, Path]" = weakref.WeakKeyDictionary()
@@ -24,16 +25,12 @@ def paged(column: Array, folder: Path) -> Array:
 
 def selected(column: Array, mask: Mask) -> Array:
     """`column[mask]`, which is paged if `column` is."""
-    if (pages := _pages_of(column)) is None:
-        kept: Array = column[mask]
-        return kept
+    return _derived(column, lambda span: column[span][mask[span]])
 
-    def piece(start: int) -> Array:
-        release(column)
-        some: Array = column[start : start + _PIECE][mask[start : start + _PIECE]]
-        return some
 
-    return _written(map(piece, range(0, len(column), _PIECE)), column, _folders[pages])
+def translated(column: Indices, table: Indices) -> Indices:
+    """`table[column]`, likewise."""
+    return _derived(column, lambda span: gather(table, column[span]))
 
 
 def release(*columns: Array | None) -> None:
@@ -41,6 +38,17 @@ def release(*columns: Array | None) -> None:
     for pages in map(_pages_of, columns) if columns else list(_folders):
         if pages is not None:
             pages.madvise(mmap.MADV_DONTNEED)
+
+
+def _derived(column: Array, of_span: Callable[[slice], Array]) -> Array:
+    if (pages := _pages_of(column)) is None:
+        return of_span(slice(None))
+
+    def piece(start: int) -> Array:
+        release(column)
+        return of_span(slice(start, start + _PIECE))
+
+    return _written(map(piece, range(0, len(column), _PIECE)), column, _folders[pages])
 
 
 def _written(pieces: Iterable[Array], like: Array, folder: Path) -> Array:

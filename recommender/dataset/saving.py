@@ -10,6 +10,7 @@ import pyarrow as pa
 from recommender.dataset.arrays_on_disk import load_arrays, load_tables, save_arrays
 from recommender.dataset.events import COLUMNS, Events
 from recommender.dataset.ids import Ids
+from recommender.dataset.paging import release
 
 _FACTS_FILE = "facts.json"
 _FACTS = (
@@ -23,10 +24,13 @@ _FACTS = (
 
 
 def save_events(events: Events, folder: Path) -> None:
+    for name in COLUMNS:
+        save_arrays(folder, {name: getattr(events, name)})
+        release(getattr(events, name))
     save_arrays(
         folder,
         {
-            **{name: getattr(events, name) for name in (*COLUMNS, "item_attributes", "user_attributes")},
+            **{name: getattr(events, name) for name in ("item_attributes", "user_attributes")},
             "users": pa.table({"id": events.users.text}),
             "items": pa.table({"id": events.items.text}),
             "declared_scale": None if events.declared_scale is None else np.array(events.declared_scale, np.float64),

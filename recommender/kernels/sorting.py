@@ -115,6 +115,15 @@ def _settle_ties(keys: Offsets, order: Indices, ties: Sequence[Array]) -> None:
 
 
 @kernel
+def totals_by(keys: Indices, values: Floats, n_keys: int) -> Floats:
+    """`np.bincount`, without its copy of the keys."""
+    totals = np.zeros(n_keys)
+    for position in range(len(keys)):
+        totals[np.uint32(keys[position])] += values[position]
+    return totals
+
+
+@kernel
 def without_zeros(indptr: Offsets, indices: Indices, values: Array) -> tuple[Offsets, Indices, Floats32]:
     """The same sparse matrix, less its entries of 0."""
     kept_indptr, n = np.zeros(len(indptr), np.int64), np.uint64(0)

@@ -185,13 +185,14 @@ class Recommender:
         (folder / _INDEX_FILE).write_text(json.dumps(index), encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path) -> "Recommender":
+    def load(cls, folder: Path, events: Events | None = None) -> "Recommender":
+        """`events` are those that it was saved with, where they are still at hand."""
         if not (folder / _INDEX_FILE).is_file():
             raise RecommenderError(f"There is no saved model in {folder}.")
         index = json.loads((folder / _INDEX_FILE).read_bytes())
         if index.get("format_version", 1) > _SAVED_FORMAT:
             raise RecommenderError(f"{folder} was written by a newer recommender. Upgrade to use it.")
-        events = load_events(folder / EVENTS_FOLDER)
+        events = load_events(folder / EVENTS_FOLDER) if events is None else events
         index.setdefault("fallback", fallback_name(events.shape))  # format 1 names none, and saved no times
         if "format_version" not in index and index["predictor"] == "bayes":  # format 1 saved edges that it never used
             index["edges"] = None

@@ -25,7 +25,7 @@ from recommender.warehouse.tables import GROUP_ROWS, arrow_schema, write_table
 def write_data_tables(
     run_folder: Path, events: Events, allowed_items: pa.Array | None = None, excluded_pairs: pa.Table | None = None
 ) -> None:
-    """Write the tables of the data. No model is needed, so this can run beside the fits."""
+    """Write the tables of the data. No model is needed, so this can run beside the refits."""
     write_table(run_folder, "items", item_table(events, allowed_items))
     write_table(run_folder, "users", user_table(events))
     if excluded_pairs is not None:

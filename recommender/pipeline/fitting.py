@@ -40,12 +40,13 @@ def split(run: Run, data: Inputs) -> Experiment:
         run.note(note)
     if plan.splits:
         log.info("Comparing %s on the %s split.", ", ".join(plan.reported), plan.split_name)
-    run.in_background(write_data_tables, run.folder, plan.events, data.allowed_items, data.excluded_pairs)
-    run.in_background(import_module, "recommender.report.build")
     return experiment
 
 
-def choose(experiment: Experiment) -> Choice:
+def choose(run: Run, data: Inputs, experiment: Experiment) -> Choice:
+    # No sooner: beside the compared fits, this work would count in the seconds that the report gives them.
+    run.in_background(write_data_tables, run.folder, experiment.plan.events, data.allowed_items, data.excluded_pairs)
+    run.in_background(import_module, "recommender.report.build")
     return experiment.leaderboard.choose()
 
 

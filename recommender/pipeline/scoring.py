@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from recommender.dataset.arrays_on_disk import load_tables, save_arrays
+from recommender.dataset.events import Events
 from recommender.evaluation.experiment import Experiment
 from recommender.evaluation.leaderboard import Choice
 from recommender.kernels.threads import thread_count
@@ -32,6 +34,26 @@ BATCH_USERS = 10_000
 BATCH_ROWS = 1_000_000
 
 
+class SavedModels:
+    """Loaded once for all the shards of a process, as a first list takes several passes over all the events."""
+
+    def __init__(self, folder: Path, events: Events | None = None) -> None:
+        self._folder, self._events = folder, events
+        self._loaded: Recommender | None = None
+
+    @property
+    def recommender(self) -> Recommender:
+        if self._loaded is None:  # on a copy of the events, so that what it works out from them can be let go
+            self._loaded = Recommender.load(self._folder, self._events and replace(self._events))
+        return self._loaded
+
+    def unload(self) -> None:
+        self._loaded = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SavedModels, (self._folder,)
+
+
 @dataclass(frozen=True)
 class Shard:
     """A range of users, and where to find all that their lists need."""
@@ -39,7 +61,7 @@ class Shard:
     start: int
     stop: int
     top: int
-    models: Path
+    models: SavedModels
     work: Path
     imports: Imports = field(default_factory=imported)
 
@@ -55,9 +77,10 @@ class Shard:
 
 def save_models(run: Run, experiment: Experiment, choice: Choice) -> list[Shard]:
     """Save the chosen models and the rules where any worker can load them, and share out the users."""
-    recommender, models = experiment.recommender(choice), run.folder / MODELS_FOLDER
+    recommender = experiment.recommender(choice)
+    models = SavedModels(run.folder / MODELS_FOLDER, recommender.events)
     experiment.release_evaluated_fits()
-    recommender.save(models)
+    recommender.save(run.folder / MODELS_FOLDER)
     experiment.rules.save(run.work / "rules")
     n_users, batch = recommender.events.n_users, _batch_users(run.settings.top)
     most = min(SHARD_USERS, n_users // CLUSTER_SHARDS) if run.settings.dask.is_used else SHARD_USERS
@@ -72,7 +95,7 @@ def _batch_users(top: int) -> int:
 
 def score(shard: Shard, progress: Progress) -> None:
     import_again(shard.imports)
-    recommender, rules = Recommender.load(shard.models), Rules.load(shard.work / "rules")
+    recommender, rules = shard.models.recommender, Rules.load(shard.work / "rules")
     for users, folder in shard.batches.items():
         lists = recommender.recommend(recommender.events.users.text[users.start : users.stop], shard.top, rules)
         save_arrays(folder, {"lists": lists})
@@ -80,8 +103,8 @@ def score(shard: Shard, progress: Progress) -> None:
 
 
 def write_tables(run: Run, data: Inputs, experiment: Experiment, choice: Choice, shards: list[Shard]) -> None:
-    # The saved models, so that the tables say what later calls of `predict` will.
-    recommender = Recommender.load(run.folder / MODELS_FOLDER)
+    shards[0].models.unload()  # which frees the histories that the lists needed
+    recommender = shards[0].models.recommender  # as saved, so that the tables say what later calls of `predict` will
     run.finish_background_work()
     tables = model_tables(experiment, choice) | {
         "recommendations": _lists(shards),

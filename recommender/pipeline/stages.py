@@ -36,13 +36,13 @@ def run_stages(run: Run, steps: Steps) -> Outcome:
     for wave in experiment.plan.waves:
         steps.each("fit", experiment.fit, wave, progress=True)
     steps.each("evaluate", experiment.evaluate, experiment.plan.reported)
-    choice = steps.run("choose", fitting.choose, experiment)
+    choice = steps.run("choose", fitting.choose, run, data, experiment)
     for wave in experiment.plan.recipe.waves(experiment.refit_order(choice), experiment.plan.shape):
         steps.each("refit", experiment.refit, wave, progress=True)
     shards = steps.run("save models", scoring.save_models, run, experiment, choice)
     steps.each("score", scoring.score, shards, progress=True)
     steps.run("write tables", scoring.write_tables, run, data, experiment, choice, shards)
-    del data, experiment  # most of the memory; the rest works from the files
+    del data, experiment, shards  # most of the memory; the rest works from the files
     held = steps.run("check", finishing.check, run)
     steps.run("monitor", monitoring.score_earlier_lists, run, held)
     report = steps.run("report", finishing.report, run, choice, held, steps.stages)

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from recommender.dataset.events import Events
 from recommender.dataset.ids import Ids
 from recommender.kernels.arrays import Array, Offsets
+from recommender.kernels.sorting import totals_by
 
 
 def item_table(events: Events, allowed_items: pa.Array | None = None) -> pa.Table:
@@ -16,7 +17,7 @@ def item_table(events: Events, allowed_items: pa.Array | None = None) -> pa.Tabl
         "item_id": items,
         "title": pa.nulls(len(items), pa.string()),
         "n_ratings": pa.array(_counted(events).item_counts),
-        "mean_rating": _means(np.bincount(ratings.item_index, ratings.values, len(items)), ratings.item_counts)
+        "mean_rating": _means(totals_by(ratings.item_index, ratings.values, len(items)), ratings.item_counts)
         if ratings
         else pa.nulls(len(items), pa.float64()),
         "recommendable": np.ones(len(items), np.bool_) if allowed_items is None else pc.is_in(items, allowed_items),

@@ -1,6 +1,5 @@
 """Tables that describe items or users, with each column typed so that a model can learn from it."""
 
-from collections.abc import Iterable
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -10,28 +9,28 @@ import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
 from recommender.sources.attribute_types import typed
+from recommender.sources.dropping import NOBODY, Dropped
 from recommender.sources.formats import Source
 from recommender.sources.frames import as_ids, as_text, clean_text, without_points
-from recommender.sources.grid import Grid, Positions, chunk_of_columns, flags, matches, some_of
+from recommender.sources.grid import Grid, is_absent, matches, some_of
 from recommender.sources.listings import open_grid, read_columns
 from recommender.sources.names import SURE, is_summary, meaning, words
 from recommender.sources.options import ReadOptions
-from recommender.sources.part import check_rejected, is_absent, rejected_rows
-from recommender.sources.reading import Role
+from recommender.sources.part import check_rejected, rejected_without, rejects, rows_without
 from recommender.sources.text import BROKEN, legible
 from recommender.sources.times import spelling
 from recommender.wording import counted
-
-_TITLES = ("title", "name", "titel", "titre", "titulo", "titolo", "label", "primarytitle")
 
 
 class Attributes(NamedTuple):
     table: pa.Table
     rejected: pa.Table
-    reading: str
+    account: str
 
 
-def read_attributes(source: Source, role: Role, options: ReadOptions, rated: pa.Array | None = None) -> Attributes:
+def read_attributes(
+    source: Source, role: str, options: ReadOptions, rated: pa.Array | None = None, dropped: Dropped = NOBODY
+) -> Attributes:
     """The id, an item's title, then the other columns. Of a repeated id, the last row is kept.
 
     `rated` is the ids that have ratings: the id column is the one that holds them.
@@ -39,103 +38,77 @@ def read_attributes(source: Source, role: Role, options: ReadOptions, rated: pa.
     with open_grid(source, options, role) as grid:
         if not grid.n_sampled:
             raise RecommenderError(f"it lists no {role}s.")
-        columns, lines, malformed = read_columns(grid)
-        texts = [position for position, column in enumerate(columns) if pa.types.is_string(column.type)]
-        n_broken = int(np.any([matches(columns[position], BROKEN) for position in texts], axis=0).sum())
-        columns = [legible(column) if position in texts else column for position, column in enumerate(columns)]
+        rows, malformed = read_columns(grid)
+        n_broken = int(np.any([matches(one, BROKEN) for one in rows.columns if one.type == pa.string()], axis=0).sum())
+        columns = [legible(column) if column.type == pa.string() else column for column in rows.columns]
         key = _key(grid, columns, role, rated)
         ids = as_ids(columns[key])
-        unnamed = np.flatnonzero(is_absent(ids))
-        text = chunk_of_columns(dict(enumerate(columns)), 1).text(unnamed)
-        no_id = rejected_rows(lines[unnamed], [f"no {role}"] * len(unnamed), text, pa.nulls(len(unnamed)))
-        rejected = pa.concat_tables([malformed, no_id]).sort_by("line")
+        unnamed = rejects(rows, {f"no {role}": is_absent(ids)}, np.flatnonzero(is_absent(ids)))
+        rejected = pa.concat_tables([malformed, unnamed]).sort_by("line")
         check_rejected(rejected, len(ids) + len(malformed))
-    kept = _last_of_each(ids)
+    kept = np.sort(len(ids) - 1 - np.unique(np.asarray(ids.indices.fill_null(-1))[::-1], return_index=True)[1])
+    kept = kept[~is_absent(ids)[kept]]
     n_repeats = len(ids) - len(unnamed) - len(kept)
     if is_summary(last := ids[-1].as_py() or "") and (rated is None or last not in rated.to_pylist()):
         kept = kept[:-1]
-    columns = [column.take(kept) for column in columns]
-    table = {f"{role}_id": without_points(ids.take(kept).cast(pa.string()))}
-    clauses = [grid.form, f"id {grid.label(key)}"]
-    title = _title(grid, key) if role == "item" else None
+    found = {f"{role}_id": without_points(ids.take(kept).cast(pa.string()))}
+    clauses, title = [grid.form, f"id {grid.label(key)}"], _title(grid, key) if role == "item" else None
     if role == "item":
-        titles = table["item_id"] if title is None else clean_text(as_text(columns[title]))
-        table["title"] = pc.if_else(pc.equal(titles, "").fill_null(True), table["item_id"], titles)
+        titles = found["item_id"] if title is None else clean_text(as_text(columns[title].take(kept)))
+        found["title"] = pc.if_else(pc.equal(titles, "").fill_null(True), found["item_id"], titles)
         clauses.append("no titles, so items are shown by their ids" if title is None else f"title {grid.label(title)}")
-    if others := _other_columns(grid, columns, {key, title}, table):
-        clauses.append(f"attributes {some_of(list(others))}")
-    if n_broken:
-        clauses.append(f"{counted(n_broken, 'row')} with broken characters (if most letters are, pass --encoding)")
-    if n_repeats:
-        clauses.append(f"kept the last row of {counted(n_repeats, 'repeated id')}")
-    return Attributes(pa.table(table | others), rejected, "; ".join(clauses))
-
-
-def _last_of_each(ids: pa.DictionaryArray) -> Positions:
-    codes = np.asarray(ids.indices.fill_null(-1))
-    last = len(codes) - 1 - np.unique(codes[::-1], return_index=True)[1]
-    return np.sort(last[codes[last] >= 0])
-
-
-def _other_columns(
-    grid: Grid, columns: list[pa.Array], used: set[int | None], names: Iterable[str]
-) -> dict[str, pa.Array]:
-    taken = {name.lower() for name in names}  # SQL does not tell names apart by case
-    others = {}
+    taken, others = set(found), {}
     for position, (header, column) in enumerate(zip(grid.header, columns, strict=True)):
         is_index = position == 0 and grid.has_header and not header
-        if position not in used and not is_index and (values := typed(column, header)) is not None:
+        if position not in (key, title) and not is_index and (values := typed(column.take(kept), header)) is not None:
             stem = header or f"column_{position + 1}"
             name = next(name for name in chain([stem], (f"{stem}_{n}" for n in count(2))) if name.lower() not in taken)
-            taken.add(name.lower())
+            taken.add(name.lower())  # SQL does not tell names apart by case
             others[name] = values
-    return others
+    table = pa.table(found | others)
+    if role == "user" and dropped:
+        table, rejected = rows_without(table, dropped), rejected_without(rejected, dropped)
+    notes = {
+        f"attributes {some_of(list(others))}": len(others),
+        f"{counted(n_broken, 'row')} with broken characters (if most letters are, pass --encoding)": n_broken,
+        f"kept the last row of {counted(n_repeats, 'repeated id')}": n_repeats,
+        counted(len(rejected), "rejected row"): len(rejected),
+    }
+    return Attributes(table, rejected, "; ".join([*clauses, *filter(notes.get, notes)]))
 
 
-def _key(grid: Grid, columns: list[pa.Array], role: Role, rated: pa.Array | None) -> int:
-    meanings = list(map(meaning, grid.header))
-
-    def doubt(position: int) -> int:
-        kind, own = meanings[position]
-        return own if kind == role else SURE - 1 if (kind, own) == ("id", 0) else 100 * SURE
-
-    ranked = sorted(range(grid.width), key=doubt)
-    if rated is None or not len(rated):
-        return ranked[0]
-    # Ratings may name their items by id, by ISBN or by title. A column of years or counts matches only by chance.
-    likely = ranked[:50]
-    matches = [
-        np.count_nonzero(flags(pc.is_in(without_points(as_ids(columns[position]).dictionary), rated)))
-        for position in likely
+def _key(grid: Grid, columns: list[pa.Array], role: str, rated: pa.Array | None) -> int:
+    ranks = [
+        own if kind == role else SURE - 1 if (kind, own) == ("id", 0) else 100
+        for kind, own in map(meaning, grid.header)
     ]
-    if not max(matches):
+    likely = sorted(range(grid.width), key=ranks.__getitem__)[:50]
+    if rated is None or not len(rated):
+        return likely[0]
+    # Ratings may name their items by id, by ISBN or by title. A column of years or counts matches only by chance.
+    n_held = {at: pc.is_in(without_points(as_ids(columns[at]).dictionary), rated).true_count for at in likely}
+    if not (most := max(n_held.values())):
         raise RecommenderError(
-            f"it lists none of the rated {role}s. Its ids are like {as_text(columns[ranked[0]])[0].as_py()!r}, "
+            f"it lists none of the rated {role}s. Its ids are like {as_text(columns[likely[0]])[0].as_py()!r}, "
             f"and the ratings' like {rated[0].as_py()!r}."
         )
-    return next(position for position, n_matches in zip(likely, matches, strict=True) if 2 * n_matches > max(matches))
+    return next(position for position in likely if 2 * n_held[position] > most)
 
 
 def _title(grid: Grid, key: int) -> int | None:
-    for wanted in _TITLES:
-        for is_exact in (True, False):
-            for position, name in enumerate(grid.header):
-                parts = words(name.partition(":")[0])
-                is_of_item = parts[-1:] == [wanted] and (meaning(name).kind == "item" or wanted == "title")
-                if "".join(parts) == wanted if is_exact else is_of_item:
-                    return position
-    named = [
-        at
-        for kind in ("item", "name")
-        for at, name in enumerate(grid.header)
-        if meaning(name).kind == kind and at != key
-    ]
+    """A column that is called the title or the name, or else one that names items and holds varied words."""
+    names = [words(name.partition(":")[0]) for name in grid.header]
+    kinds = [meaning(name).kind for name in grid.header]
+    for wanted in ("title", "name", "label"):
+        called = [at for at, name in enumerate(names) if "".join(name).endswith(wanted)]
+        fitting = [at for at in called if names[at] == [wanted] or wanted == "title" or kinds[at] == "item"]
+        if fitting:
+            return min(fitting, key=lambda at: names[at] != [wanted])
+    named = [at for kind in ("item", "name") for at in range(grid.width) if kinds[at] == kind and at != key]
     for position in named if grid.has_header else range(key + 1, grid.width):
         cells = [cell for cell in grid.samples[position] if cell]
-        are_words = 2 * sum(
-            any(map(str.isalpha, cell)) and "://" not in cell and not spelling(cell) for cell in cells
-        ) > len(cells)
+        n_worded = sum(any(map(str.isalpha, cell)) and "://" not in cell and not spelling(cell) for cell in cells)
         is_short = sum(map(len, cells)) < 80 * len(cells)  # a description may be a name, or an essay
-        if are_words and is_short and 2 * len(set(cells)) > len(cells):
+        if is_short and 2 * min(n_worded, len(set(cells))) > len(cells):
             return position
     return None

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.kernels.arrays import Floats
 from recommender.sources.frames import as_text, distinct
 
 UNRATED = math.nan
@@ -89,7 +89,7 @@ class RatingReader:
         self.out_of: set[float] = set()  # each maximum that has been written, as in 4/5
         self.disowned: set[float] = set()  # numbers whose label may say that they are no rating: "6 - not seen"
 
-    def read(self, column: pa.Array) -> npt.NDArray[np.float64]:
+    def read(self, column: pa.Array) -> Floats:
         """Each cell's rating: NaN where it is unrated, and infinity where it cannot be read."""
         encoded = distinct(column)
         cells = encoded.dictionary if pa.types.is_float64(column.type) else as_text(encoded.dictionary)
@@ -101,7 +101,7 @@ class RatingReader:
         values = np.append(values + 0.0, UNRATED)  # + 0.0 makes -0 plain 0; the last place is for nulls
         return values.take(np.asarray(encoded.indices.fill_null(-1)))
 
-    def _spelled(self, cells: pa.Array) -> npt.NDArray[np.float64]:
+    def _spelled(self, cells: pa.Array) -> Floats:
         cells = pc.utf8_trim_whitespace(cells)
         # Continuous ratings have millions of spellings, nearly all of them plain numbers.
         is_plain = pc.match_substring_regex(cells, r"^-?\d+([.,]\d+)?$")

@@ -1,9 +1,9 @@
-"""All the sources together: the checks that no single file can settle, and the account of how they were read."""
+"""All the sources together, and the account of how they were read."""
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,76 +11,67 @@ import pyarrow.compute as pc
 
 from recommender.dataset.events import Events
 from recommender.errors import RecommenderError
-from recommender.sources.gathering import Piece, ids_in
+from recommender.sources.gathering import Piece
 from recommender.sources.grid import some_of
-from recommender.sources.infer.whole import check_whole
-from recommender.sources.long import GUEST, NO_ITEM, RETURN, UNRATED
+from recommender.sources.infer.whole import check_whole, ids_in
+from recommender.sources.long import GUEST, NO_ITEM, RETURN, TOTALS, UNRATED
 from recommender.sources.options import ReadOptions
-from recommender.sources.part import with_path
+from recommender.sources.part import compacted
+from recommender.sources.reading import as_settings
+from recommender.sources.sources import printable
 from recommender.sources.text import legible
+from recommender.sources.times import spelling
 from recommender.wording import counted, visible
 
 _MOST_FORMS = 6
-_SKIPPED = {
-    UNRATED: "",
-    GUEST: " skipped (guests)",
-    NO_ITEM: " skipped",
-    RETURN: " skipped (a negative quantity)",
-}
+_SKIPPED = {UNRATED: "", GUEST: " skipped (guests)", NO_ITEM: " skipped", RETURN: " skipped (a negative quantity)"}
+_SKIPPED[TOTALS] = " skipped (a row such as 'Total')"
+_PAIRS = pa.schema({"user_id": pa.string(), "item_id": pa.string()})
 
 
-@dataclass
 class Collection:
-    pieces: list[Piece]
-    rows: pa.Table  # user_id, item_id and perhaps rating, occurred_at, position, event and title
+    """Checks the tables as a whole. Test ratings are judged `beside` the training ones, being too few alone."""
 
-    @classmethod
-    def of(cls, pieces: Sequence[Piece], options: ReadOptions, beside: "Collection | None" = None) -> "Collection":
-        """Checks the tables as a whole. Test ratings are judged `beside` the training ones, being too few alone."""
-        tables = [piece.part.rows for piece in pieces if len(piece.part.rows)]
+    def __init__(self, pieces: Sequence[Piece], options: ReadOptions, beside: "Collection | None" = None) -> None:
+        self.options, self.seen = options, _PAIRS.empty_table()  # the unrated rows that count as seen
+        self.skipped = sum((Counter(piece.part.findings.skipped) for piece in pieces), Counter[str]())
+        self.pieces = list(map(self._without_seen, pieces))
+        tables = [piece.part.rows for piece in self.pieces if len(piece.part.rows)]
         if not tables:
             where = pieces[0].name if len(pieces) == 1 else f"any of the {len(pieces):,} files"
-            skipped = "".join(f" It has {clause}." for clause in _skips(pieces))
-            skipped += " If the user is in another column, name it with --user-col." if "no user" in skipped else ""
-            skipped += " If they are events, pass --rating-col none." if UNRATED in skipped else ""
-            raise RecommenderError(f"There are no ratings or events in {where}.{skipped}")
-        check_whole([*(beside.pieces if beside else []), *pieces], options)
-        return cls(list(pieces), _kinds_merged(pa.concat_tables(tables, promote_options="default")))
+            advice = "".join(f" It has {clause}." for clause in self._skips())
+            advice += " If the user is in another column, name it with --user-col." if self.skipped[GUEST] else ""
+            advice += " If they are events, pass --rating-col none." if self.skipped[UNRATED] else ""
+            raise RecommenderError(f"There are no ratings or events in {where}.{advice}")
+        check_whole([*(beside.pieces if beside else []), *self.pieces], options)
+        self.rows = _kinds_merged(pa.concat_tables(tables, promote_options="default"))
 
-    def events(
-        self, scale: tuple[float, float] | None, items: pa.Table | None = None, users: pa.Table | None = None
-    ) -> Events:
+    def _without_seen(self, piece: Piece) -> Piece:
+        if not (piece.reading.options.unrated_is_seen and "rating" in (rows := piece.part.rows).column_names):
+            return piece
+        is_seen = pc.is_nan(rows["rating"]).fill_null(False)
+        seen = rows.select(_PAIRS.names).filter(is_seen).cast(_PAIRS)
+        self.seen = pa.concat_tables([self.seen, seen])
+        self.skipped[UNRATED] += len(seen)
+        return piece._replace(part=piece.part._replace(rows=compacted(rows.filter(pc.invert(is_seen)))))
+
+    def events(self, items: pa.Table | None = None, users: pa.Table | None = None) -> Events:
         """Without a table of items, the titles are the log's own, if it has any."""
-        attributes = self._titles() if items is None else items
-        return Events.from_rows(
-            self.rows, scale=scale, item_attributes=attributes, user_attributes=users, items_listed=attributes is items
-        )
+        listed = self._titles() if items is None and "title" in self.rows.column_names else items
+        described = {"item_attributes": listed, "user_attributes": users}
+        return Events.from_rows(self.rows, scale=self.options.scale, items_listed=listed is items, **described)
 
-    def _titles(self) -> pa.Table | None:
+    def _titles(self) -> pa.Table:
         """Each item's commonest title. Shops reword them, and write notes in their place."""
-        if "title" not in self.rows.column_names:
-            return None
-        counts = (
-            self.rows.select(["item_id", "title"])
-            .unify_dictionaries()
-            .group_by(["item_id", "title"])
-            .aggregate([([], "count_all")])
-        )
-        counts = pa.table(
-            [counts[0].cast(pa.string()), legible(counts[1].cast(pa.string())), counts[2]], ["item_id", "title", "n"]
-        )
-        ranked = counts.sort_by([("item_id", "ascending"), ("n", "descending"), ("title", "ascending")])
-        first = ranked.group_by("item_id", use_threads=False).aggregate([("title", "first")]).sort_by("item_id")
-        return pa.table({"item_id": first["item_id"], "title": pc.coalesce(first["title_first"], first["item_id"])})
+        pairs = self.rows.select(["item_id", "title"]).unify_dictionaries()
+        items, titles, counts = pairs.group_by(pairs.column_names).aggregate([([], "count_all")]).columns
+        table = pa.table({"item": items.cast(pa.string()), "title": legible(titles.cast(pa.string())), "n": counts})
+        ranked = table.sort_by([("item", "ascending"), ("n", "descending"), ("title", "ascending")])
+        items, titles = ranked.group_by("item", use_threads=False).aggregate([("title", "first")]).columns
+        return pa.table({"item_id": items, "title": pc.coalesce(titles, items)}).sort_by("item_id")
 
     def rejected(self) -> pa.Table:
-        """path, line, reason and text."""
-        found = [piece for piece in self.pieces if len(piece.part.rejected)] or self.pieces[:1]
-        return pa.concat_tables(with_path(piece.part.rejected, piece.name) for piece in found)
-
-    def seen(self) -> pa.Table:
-        """user_id and item_id of the unrated rows that count as seen."""
-        return pa.concat_tables(piece.part.seen for piece in self.pieces)
+        return with_paths((piece.name, piece.part.rejected) for piece in self.pieces)
 
     def ids(self, role: str) -> pa.Array:
         return ids_in(self.pieces, role)
@@ -91,57 +82,47 @@ class Collection:
         for piece in self.pieces:
             form, *clauses = piece.reading.account
             if (encoding := piece.part.findings.encoding) and not encoding.startswith("utf-8"):
-                name = "Windows-1252" if encoding == "cp1252" else encoding
-                form += f", in {name}" + (
-                    "" if encoding.startswith("utf") else " (if letters look wrong, pass --encoding)"
-                )
+                form += f", in {encoding.replace('cp1252', 'Windows-1252')}"
+                form += "" if encoding.startswith("utf") else " (if letters look wrong, pass --encoding)"
             alike["; ".join([form, *clauses, *piece.part.findings.notes])].append(piece.name)
         lines = [f"{some_of(names, 3)}: {form}." for form, names in alike.items()]
         more = [f"Other files were read in {len(lines) - _MOST_FORMS} more ways."] if len(lines) > _MOST_FORMS else []
         return [visible(line) for line in lines[:_MOST_FORMS] + more]
 
     def summary(self, events: Events) -> list[str]:
-        lines = [
-            *self.forms(),
-            f"Users such as {self._examples('user')}; items such as {self._examples('item')}.",
-        ]
+        lines = [*self.forms(), f"Users such as {self._examples('user')}; items such as {self._examples('item')}."]
         if swap := next((piece.reading.swap for piece in self.pieces if piece.reading.swap), None):
             lines.append(f"If those are the wrong way round, pass {swap}.")
         if not events.is_all_rated:
-            lines.append(f"{counted(len(events), 'event')} {_extent(events)}{self._kinds()}.")
+            lines.append(f"{counted(len(events), 'event')} {_extent(events)[0]}{self._kinds()}.")
         if ratings := events.ratings:
-            sparsity = 1 - len(ratings) / np.prod(_sizes(ratings), dtype=float)
-            low, high = ratings.scale
-            digits = max(1, int(-np.log10(1 - sparsity)))  # so that a sparse matrix does not round to an empty one
-            lines.append(
-                f"{counted(len(ratings), 'rating')} {_extent(ratings)}, on a scale of {low:g} to {high:g}; "
-                f"sparsity {sparsity:.{digits}%}."
-            )
+            (extent, density), (low, high) = _extent(ratings), ratings.scale
+            digits = max(1, int(-np.log10(density)))  # so that a sparse matrix does not round to an empty one
+            scale = f"on a scale of {low:g} to {high:g}; sparsity {1 - density:.{digits}%}"
+            lines.append(f"{counted(len(ratings), 'rating')} {extent}, {scale}.")
         lines.append(self.losses(events))
-        if ratings and ratings.extremes[0] == ratings.extremes[1]:
-            lines.append(
-                f"Every rating is {ratings.values[0]:g}, so a run takes them for events, and makes only lists."
-            )
+        if ratings and (only := ratings.extremes[0]) == ratings.extremes[1]:
+            lines.append(f"Every rating is {only:g}, so a run takes them for events, and makes only lists.")
         return [visible(line) for line in lines]
 
     def losses(self, events: Events) -> str:
-        rejected, clauses = self.rejected(), _skips(self.pieces)
+        rejected, clauses = self.rejected(), self._skips()
         if events.is_all_rated:
             n_repeats = len(events) - len(events.pairs)
-            clauses.insert(
-                0, counted(n_repeats, "repeated pair") + (" (the latest rating is kept)" if n_repeats else "")
-            )
+            clauses.insert(0, counted(n_repeats, "repeated pair") + " (the latest rating is kept)" * (n_repeats > 0))
         clauses.append(counted(len(rejected), "rejected row"))
         for first in rejected.slice(0, 1).to_pylist():
             clauses[-1] += f", the first at {first['path']} line {first['line']}: {first['reason']}"
         return visible("; ".join(clauses) + ".")
 
+    def _skips(self) -> list[str]:
+        found = [(self.skipped[why], *why.partition(" with "), end) for why, end in _SKIPPED.items()]
+        return [counted(count, noun) + "".join(rest) for count, noun, *rest in found if count]
+
     def _kinds(self) -> str:
         if "event" not in self.rows.column_names:
             return ""
-        counts = sorted(
-            pc.value_counts(self.rows["event"].cast(pa.string())).to_pylist(), key=lambda one: -one["counts"]
-        )
+        counts = sorted(self.rows["event"].value_counts().to_pylist(), key=lambda one: -one["counts"])
         return ": " + some_of([f"{one['counts']:,} {one['values'] or 'of no kind'}" for one in counts])
 
     def _examples(self, role: str) -> str:
@@ -149,33 +130,44 @@ class Collection:
         return ", ".join(repr(name[:60]) for name in [*dict.fromkeys(firsts)][:3])
 
 
-def _sizes(events: Events) -> tuple[int, int]:
-    return int(np.count_nonzero(events.by_user.counts)), int(np.count_nonzero(events.item_counts))
+def with_paths(rejected: Iterable[tuple[str, pa.Table]]) -> pa.Table:
+    """The rejected rows of some files as they are published: path, line, reason and text."""
+    return pa.concat_tables(
+        rows.select(range(3)).add_column(0, "path", pa.repeat(printable(path), len(rows))) for path, rows in rejected
+    )
 
 
-def _extent(events: Events) -> str:
-    n_users, n_items = _sizes(events)
-    return f"by {counted(n_users, 'user')} of {counted(n_items, 'item')}"
+def pinned(pieces: Sequence[Piece], options: ReadOptions) -> dict[str, Any]:
+    """The reading of all the sources as settings, which would give it again with nothing left to infer."""
+    tables = {}
+    for piece in (piece for piece in pieces if piece.reading.options.layout):
+        timing, encoding = piece.reading.timing, piece.part.findings.encoding
+        found = {
+            "time_format": timing.order and timing.example and spelling(timing.example, timing.order),
+            "time_unit": timing.unit,
+            "encoding": None if (encoding or "").startswith("utf") else encoding,  # those are never mistaken
+        }
+        own = piece.reading.options.model_dump(mode="json", exclude_defaults=True)
+        tables[printable(piece.name)] = own | {
+            name: value for name, value in found.items() if value and name not in own
+        }
+    return as_settings(tables, unshared=() if options.encoding else ("encoding",))  # which would hold for --items too
 
 
-def _skips(pieces: Sequence[Piece]) -> list[str]:
-    counts = sum((Counter(piece.part.findings.skipped) for piece in pieces), Counter[str]())
-    clauses = []
-    for why, ending in _SKIPPED.items():
-        noun, joint, rest = why.partition(" with ")
-        clauses += [f"{counted(counts[why], noun)}{joint}{rest}{ending}"] if counts[why] else []
-    return clauses
+def _extent(events: Events) -> tuple[str, float]:
+    """In words, and the share of all pairs that it fills."""
+    n_users, n_items = (int(np.count_nonzero(counts)) for counts in (events.by_user.counts, events.item_counts))
+    return f"by {counted(n_users, 'user')} of {counted(n_items, 'item')}", len(events) / (n_users * n_items)
 
 
 def _kinds_merged(rows: pa.Table) -> pa.Table:
     """A stray "Purchase" takes the usual spelling. As a kind of its own it would be rare, and so count for most."""
     if "event" not in rows.column_names:
         return rows
-    kinds = rows["event"].unify_dictionaries()
-    names = kinds.chunk(0).dictionary.to_pylist()
-    counts = sum(np.bincount(chunk.indices.drop_null(), minlength=len(names)) for chunk in kinds.chunks)
+    kinds = rows["event"].combine_chunks()
+    names = kinds.dictionary.to_pylist()
+    counts = np.bincount(kinds.indices.drop_null(), minlength=len(names))
     keys = {name: unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names}
-    usual = {keys[name]: name for _, name in sorted(zip(np.atleast_1d(counts), names, strict=True))}
+    usual = {keys[name]: name for _, name in sorted(zip(counts, names, strict=True))}
     merged = pa.array([usual[keys[name]] for name in names], pa.string()).dictionary_encode()
-    column = pa.chunked_array([merged.take(chunk.indices) for chunk in kinds.chunks])
-    return rows.set_column(rows.column_names.index("event"), "event", column)
+    return rows.set_column(rows.column_names.index("event"), "event", merged.take(kinds.indices))

@@ -1,72 +1,63 @@
 """CSV and its relatives. Arrow splits every line; those that bend RFC 4180 are first written as it would have them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from recommender.kernels.arrays import Mask, Offsets
 from recommender.sources.cells import is_number
-from recommender.sources.grid import DECORATION, SAMPLE_ROWS, Chunk, Grid, Mask, Positions, flags, matches, sample_size
-from recommender.sources.limits import MB, check_columns
-from recommender.sources.reading import Form
-from recommender.sources.text import Text, lines_of, some_lines
+from recommender.sources.grid import DECORATION, SAMPLE_ROWS, Chunk, Grid, flags, matches, sample_size
+from recommender.sources.limits import MB
+from recommender.sources.text import Text, lines_of
 
 SEARCHED_ROWS = 60  # a header is among this many
 _UNCLOSED_QUOTE, _TOO_MANY_FIELDS = "a quote that is never closed", "more fields than the table has columns"
 _LOOKAHEAD = MB  # the room that a quoted field has to run on past the end of its block
 _STAND_IN = "\x1f"  # for a separator of several characters
-_is_decoration = re.compile(DECORATION).match
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-def first_rows(text: Text, separator: str) -> list[Row]:
-    """The rows at the start of a text, but for decoration."""
+def first_rows(text: Text, separator: str) -> dict[int, list[str]]:
+    """The rows at the start of a text, by their lines, but for decoration."""
     lines = text.head.split(b"\n", SAMPLE_ROWS + SEARCHED_ROWS)[:-1]
-    widths = [len(line.split() if separator == " " else line.split(separator.encode())) for line in lines]
-    check_columns(width := max(widths[:SEARCHED_ROWS], default=1))
+    widths = [len(line.split(None if separator == " " else separator.encode())) for line in lines[:SEARCHED_ROWS]]
+    width = max(widths, default=1)
     size = sum(len(line) + 1 for line in lines[: sample_size(width) + (SEARCHED_ROWS if width < 2000 else 2)])
     if any(line.count(b'"') % 2 for line in lines[:SEARCHED_ROWS]):  # a row may be wider than any one of its lines
-        width += min(sum(widths[:SEARCHED_ROWS]), 500)
-    chunk = next(_chunks([text.head[:size], text.head[size:]], 1, separator, width, range(width)), None)
-    if chunk is None:
-        return []
-    columns = [column.to_pylist() for column in chunk.columns.values() if column.null_count < len(column)]
+        width += min(sum(widths), 500)
+    if not size:
+        return {}
+    chunk = _Records(text.head[:size], text.head[size:], separator).chunk(1, width, range(width), width + 1)
+    columns = [column.to_pylist() for column in chunk.columns if column.null_count < len(column)]
     rows = zip(chunk.lines.tolist(), chunk.text(np.arange(len(chunk.lines))).to_pylist(), *columns, strict=True)
-    return [
-        Row(line, [cell.strip() for cell in cells if cell is not None])
+    return {
+        line: [cell.strip() for cell in cells if cell is not None]
         for line, whole, *cells in rows
-        if not _is_decoration(whole)
-    ]
+        if not re.match(DECORATION, whole)
+    }
 
 
-def text_grid(text: Text, form: Form, rows: list[Row]) -> Grid:
-    """`rows` are the text's `first_rows`."""
-    header = [""] * form.width
-    for row in rows:  # of several header rows, the lowest that names a column
-        if row.line in form.header_lines:
-            names = [""] * form.shift + row.cells[max(0, -form.shift) :]
-            header = [new or old for old, new in zip(header, [*names, *header], strict=False)]
-    header[:1] = [name.removeprefix("# ") for name in header[:1]]
-    data = [row.cells for row in rows if row.line >= form.first_line]
-    samples = [[row[position] if position < len(row) else "" for row in data] for position in range(form.width)]
-    padded = max([form.width, *(len(row) for row in data if not any(row[form.width :]))])
+def text_grid(text: Text, form: str, separator: str, header: list[str], rows: dict[int, list[str]]) -> Grid:
+    """`rows` are the `first_rows` from where the data starts."""
+    width, first_line = len(header), min(rows, default=1)
+    samples = [[row[position] if position < len(row) else "" for row in rows.values()] for position in range(width)]
+    n_fields = 1 + max([width, *(len(row) for row in rows.values() if not any(row[width:]))])  # some may be empty
 
     def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
-        return _chunks(
-            _from_line(text.blocks(), form.first_line), form.first_line, form.separator, form.width, wanted, padded
-        )
+        line, taken = first_line, 0  # what the last block's last record took from this one
+        for block, following in pairwise(chain(_from_line(text.blocks(), line), [b""])):
+            block, taken = block[taken:], max(0, taken - len(block))
+            if block:
+                records = _Records(block, following, separator)
+                yield records.chunk(line, width, wanted, n_fields)
+                line, taken = line + records.n_lines, records.taken
 
-    return Grid(form.account, header, samples, chunks)
+    return Grid(form, header, samples, chunks)
 
 
 def _from_line(blocks: Iterator[bytes], line: int) -> Iterator[bytes]:
@@ -76,30 +67,16 @@ def _from_line(blocks: Iterator[bytes], line: int) -> Iterator[bytes]:
         yield rest
 
 
-def _chunks(
-    blocks: Iterable[bytes], line: int, separator: str, width: int, wanted: Sequence[int], padded: int = 0
-) -> Iterator[Chunk]:
-    """Rows may end in empty fields, up to `padded` of them in all and one more."""
-    taken = 0  # what the last block's last record took from this one
-    for block, following in pairwise(chain(blocks, [b""])):
-        block, taken = block[taken:], max(0, taken - len(block))
-        if block:
-            records = _Records(block, following, separator)
-            yield records.chunk(line, width, wanted, max(padded, width) + 1)
-            line, taken = line + records.n_lines, records.taken
-
-
 class _Records:
     """A block of lines as regular CSV."""
 
     def __init__(self, block: bytes, following: bytes, separator: str) -> None:
         self.block, self.regular, self.separator, self.taken, self.n_lines = block, block, separator, 0, 0
         self.lines = cache(lambda: lines_of(block))
-        self.starts: Positions | None = None  # each record's first line, where some have several
+        self.starts: Offsets | None = None  # each record's first line, where some have several
         self.unclosed: list[int] = []
-        is_aligned = separator == " " and (
-            block[:1] == b" " or any(gap in block for gap in (b"  ", b"\n ", b"\t", b'"'))
-        )
+        has_padding = separator == " " and (block[:1] == b" " or any(gap in block for gap in (b"  ", b"\n ", b"\t")))
+        is_aligned = has_padding or (separator == " " and b'"' in block)
         is_replaced = is_aligned or len(separator.encode()) > 1
         self.delimiter = _STAND_IN if is_replaced else separator
         if is_aligned:
@@ -181,5 +158,5 @@ class _Records:
         self.n_lines = self.n_lines or len(table)
         faults = {_UNCLOSED_QUOTE: np.isin(starts, self.unclosed), _TOO_MANY_FIELDS: is_long}
         table = table.combine_chunks()  # which, unlike a column's own, copies nothing that is whole already
-        columns = {position: table[names[position]].chunk(0) for position in wanted}
-        return Chunk(columns, first_line + starts, lambda rows: some_lines(self.lines(), starts[rows]), faults, True)
+        columns = [table[names[position]].chunk(0) for position in wanted]
+        return Chunk(columns, first_line + starts, lambda rows: self.lines().take(starts[rows]), faults, ragged=True)

@@ -1,8 +1,5 @@
-"""The in-memory DuckDB that parses JSON and dates. Other files never load it."""
+"""DuckDB, which parses JSON and dates and holds the store. It is loaded only when it is needed."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,10 +9,10 @@ from recommender.database import make_quiet_and_utc
 from recommender.sql import statement
 
 if TYPE_CHECKING:
-    import duckdb
+    from duckdb import DuckDBPyConnection
 
 
-def connect(path: str = ":memory:") -> duckdb.DuckDBPyConnection:
+def connect(path: str = ":memory:") -> "DuckDBPyConnection":
     import duckdb
 
     connection = duckdb.connect(path, config={"autoinstall_known_extensions": False})
@@ -26,9 +23,9 @@ def connect(path: str = ":memory:") -> duckdb.DuckDBPyConnection:
 _shared = cache(connect)
 
 
-def query(name: str, parameters: Mapping[str, object], **tables: pa.Table) -> pa.Table:
-    """The result of the statement staging/`name`, which may read the given tables by their names."""
+def computed(name: str, cells: pa.Array, **parameters: object) -> pa.Array:
+    """The value that the statement staging/`name` gives for each of these cells."""
     with _shared().cursor() as cursor:
-        for table_name, table in tables.items():
-            cursor.register(table_name, table)
-        return cursor.sql(statement(f"staging/{name}"), params=dict(parameters)).to_arrow_table()
+        pieces = [cells[start : start + 2**14] for start in range(0, len(cells), 2**14)]  # for its threads to share
+        cursor.register("cells", pa.table({"cell": pa.chunked_array(pieces, cells.type)}))
+        return cursor.sql(statement(f"staging/{name}"), params=parameters).to_arrow_table()[0].combine_chunks()

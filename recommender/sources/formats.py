@@ -1,7 +1,5 @@
 """Opens a file by what is in it, whatever its name says, and gives the tables that it holds."""
 
-from __future__ import annotations
-
 import bz2
 import gzip
 import lzma
@@ -9,20 +7,19 @@ import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from tarfile import BLOCKSIZE, TarError, TarFile
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING, Any, Union
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, Union
 from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 
 from recommender.errors import RecommenderError, unknown_name
 from recommender.sources import workbooks
-from recommender.sources.frames import frame_columns
-from recommender.sources.grid import Grid, grid_of_batches, grid_of_columns
+from recommender.sources.frames import cell_text, series_column
+from recommender.sources.grid import Grid, typed_grid
 from recommender.sources.json_tables import json_grid
 from recommender.sources.limits import MB, check_unpacked
 from recommender.sources.options import ReadOptions
@@ -54,8 +51,7 @@ _NOT_TABLES = {
 _DAMAGE = (BadZipFile, TarError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowInvalid, NotImplementedError, OSError)
 
 
-@dataclass
-class Table:
+class Table(NamedTuple):
     member: str  # its name inside an archive, if it is in one
     sheet: str
     content: Callable[[], Grid | Text]  # a text has yet to be told its separator and header
@@ -86,8 +82,8 @@ def open_tables(source: Source, options: ReadOptions) -> Iterator[list[Table]]:
         yield [Table("", "", cache(partial(_frame_grid, source)))]
         return
     path, member = split_member(Path(source))
-    with ExitStack() as stack:
-        tables = _Opener(path, options, stack).tables(lambda: path.open("rb"), "", 0)
+    with _Opener(path, options) as opener:
+        tables = opener.tables(lambda: path.open("rb"), "", 0)
         named = [table for table in tables if not member or is_named(table.member, member)]
         if member and not named:
             raise unknown_name("file", member, [table.member for table in tables])
@@ -106,13 +102,10 @@ def source_name(source: Source) -> str:
     return str(source) if isinstance(source, str | Path) else "the DataFrame"
 
 
-@dataclass
-class _Opener:
-    path: Path
-    options: ReadOptions
-    stack: ExitStack
-
-    def __post_init__(self) -> None:
+class _Opener(ExitStack):
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        super().__init__()
+        self.path, self.options = path, options
         self._unpacked: dict[str, int] = {}  # by stream, as one may be read more than once
 
     def tables(self, open_file: Callable[[], IO[bytes]], member: str, depth: int) -> list[Table]:
@@ -121,14 +114,14 @@ class _Opener:
         with open_file() as file:
             start = file.read(BLOCKSIZE)
         if unpack := next((unpack for magic, unpack in _PACKINGS.items() if re.match(magic, start)), None):
-            return self.tables(lambda: unpack(self.stack.enter_context(open_file())), member, depth + 1)
+            return self.tables(lambda: unpack(self.enter_context(open_file())), member, depth + 1)
         options = self.options.for_table(str(self.path / member))
         blocks = partial(self._blocks, open_file, f"{depth}/{member}" if depth else "")
         is_tar = start[257:262] == b"ustar"
         if not is_tar and not start.startswith((b"PK\x03\x04", b"PK\x05\x06", b"\xd0\xcf\x11\xe0", b"PAR1", b"ARROW1")):
             return [Table(member, "", cache(partial(_text, start, Text(blocks, options.encoding))))]
         # The temporary file has no name, so not even a killed process leaves it behind.
-        file = self.stack.enter_context(TemporaryFile() if depth else open_file())  # noqa: SIM115
+        file = self.enter_context(TemporaryFile() if depth else open_file())  # noqa: SIM115
         if depth:
             file.writelines(blocks())
             file.seek(0)
@@ -146,9 +139,8 @@ class _Opener:
 
     def _members(self, files: dict[str, Any], parent: str, depth: int) -> list[Table]:
         names = sorted(name for name in files if is_data(PurePosixPath(name)))
-        return [
-            table for name in names for table in self.tables(files[name], str(PurePosixPath(parent, name)), depth + 1)
-        ]
+        inner = (self.tables(files[name], str(PurePosixPath(parent, name)), depth + 1) for name in names)
+        return [table for tables in inner for table in tables]
 
     def _blocks(self, open_file: Callable[[], IO[bytes]], stream: str) -> Iterator[bytes]:
         """Small ones first, so that a look at the start costs little."""
@@ -192,15 +184,22 @@ def _parquet_grid(source: IO[bytes]) -> Grid:
         for batch in file.iter_batches(2**21 // max(len(taken), 1), columns=taken):
             yield [batch[name] for name in taken]
 
-    return grid_of_batches("Parquet", ["" if name.startswith("__index_level_") else name for name in names], batches)
+    return typed_grid("Parquet", ["" if name.startswith("__index_level_") else name for name in names], batches)
 
 
 def _feather_grid(file: IO[bytes]) -> Grid:
     table = pa.ipc.open_file(file).read_all()
-    return grid_of_columns("Feather", table.column_names, [column.combine_chunks() for column in table.columns])
+    return typed_grid(
+        "Feather", table.column_names, lambda wanted: iter([[table[at].combine_chunks() for at in wanted]])
+    )
 
 
-def _frame_grid(frame: pd.DataFrame) -> Grid:
-    header, columns = frame_columns(frame)
-    is_unnamed = header == [str(position) for position in range(len(header))] and len(header) < 5  # as from header=None
-    return grid_of_columns("a table", [""] * len(header) if is_unnamed else header, columns)
+def _frame_grid(frame: "pd.DataFrame") -> Grid:
+    """Its index comes first, if it is named or holds text."""
+    if any(frame.index.names) or frame.index.inferred_type == "string":
+        frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+    header = [cell_text(name[-1] if isinstance(name, tuple) else name) for name in frame.columns]
+    if header == [str(position) for position in range(len(header))] and len(header) < 5:  # as from header=None
+        header = [""] * len(header)
+    columns = [series_column(series) for _, series in frame.items()]
+    return typed_grid("a table", header, lambda wanted: iter([[columns[position] for position in wanted]]))

@@ -1,19 +1,11 @@
-"""Columns of any type as text and as ids, and a DataFrame as columns."""
-
-from __future__ import annotations
+"""Columns of any type as text and as ids."""
 
 import unicodedata
 from collections.abc import Collection
-from decimal import Context
-from typing import TYPE_CHECKING
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-_EXACT = Context(prec=76)  # the digits of Arrow's widest decimal
 
 
 def cell_text(value: object) -> str:
@@ -30,18 +22,19 @@ def as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         return as_text(column.dictionary).take(column.indices)
     if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
-        return pa.array(
-            [value if value is None else value.decode(errors="backslashreplace") for value in column.to_pylist()],
-            pa.string(),
-        )
-    if pa.types.is_float64(column.type) or pa.types.is_nested(column.type) or hasattr(column.type, "extension_name"):
+        return pa.array([one and one.decode(errors="backslashreplace") for one in column.to_pylist()], pa.string())
+    if pa.types.is_nested(column.type) or hasattr(column.type, "extension_name"):
         return pa.array([cell_text(value) or None for value in column.to_pylist()], pa.string())
-    if pa.types.is_floating(column.type):  # by way of its shortest spelling, so that 4.1 does not become 4.0999999
-        return as_text(column.cast(pa.string()).cast(pa.float64()))
+    if pa.types.is_floating(column.type):
+        # A narrower float goes by way of its shortest spelling, so that 4.1 does not become 4.0999999.
+        numbers = (column if column.type == pa.float64() else column.cast(pa.string())).cast(pa.float64())
+        numbers = pc.if_else(pc.is_nan(numbers), None, numbers)
+        is_whole = pc.and_(pc.equal(numbers, pc.floor(numbers)), pc.less(pc.abs(numbers), 2.0**63))
+        whole = pc.if_else(is_whole, numbers, None).cast(pa.int64(), safe=False)
+        return pc.coalesce(whole.cast(pa.string()), numbers.cast(pa.string()))
     if pa.types.is_decimal(column.type):
-        return pa.array(
-            [None if one is None else f"{one.normalize(_EXACT):f}" for one in column.to_pylist()], pa.string()
-        )
+        text = pc.replace_substring_regex(column.cast(pa.string()), r"^0E.*", "0")
+        return pc.replace_substring_regex(text, r"\.0*$|(\.\d*[1-9])0+$", r"\1")
     return column.cast(pa.string())
 
 
@@ -49,9 +42,7 @@ def clean_text(text: pa.Array) -> pa.Array:
     """Text without the differences that nobody can see: padding, and accents stored apart from their letters."""
     text = pc.utf8_trim(text, " \t\r\n\0\u00a0\u200b\u3000\ufeff")
     accented = text.filter(pc.invert(pc.string_is_ascii(text)))
-    if unicodedata.is_normalized(
-        "NFC", pc.binary_join(pa.ListArray.from_arrays([0, len(accented)], accented), "\n")[0].as_py()
-    ):
+    if unicodedata.is_normalized("NFC", "\n".join(accented.to_pylist())):
         return text
     return pa.array([value and unicodedata.normalize("NFC", value) for value in text.to_pylist()], pa.string())
 
@@ -68,8 +59,7 @@ def as_ids(column: pa.Array, nobody: Collection[str] = ()) -> pa.DictionaryArray
 
 def without_points(ids: pa.Array) -> pa.Array:
     """Ids that are all like "12.0", or all as `numpy.savetxt` writes 12, as "12". Any other mix is kept."""
-    is_float = pc.ends_with(ids, ".0")
-    if pc.all(is_float).as_py() and pc.all(pc.match_substring_regex(ids, r"^\d+\.0$")).as_py():
+    if pc.all(pc.ends_with(ids, ".0")).as_py() and pc.all(pc.match_substring_regex(ids, r"^\d+\.0$")).as_py():
         return pc.utf8_slice_codeunits(ids, 0, -2)
     if len(ids) and "e+" in str(ids[0]) and pc.all(pc.match_substring_regex(ids, r"^\d\.\d{18}e\+\d\d$")).as_py():
         return as_text(ids.cast(pa.float64()))
@@ -85,16 +75,10 @@ def distinct(column: pa.Array) -> pa.DictionaryArray:
     return column.dictionary_encode()
 
 
-def frame_columns(frame: pd.DataFrame) -> tuple[list[str], list[pa.Array]]:
-    """A DataFrame's headers and columns. Its index comes first, if it is named or holds text."""
-    if any(frame.index.names) or frame.index.inferred_type == "string":
-        names = [name or "" for name in frame.index.names]
-        frame = frame.reset_index(names=names, allow_duplicates=True)
-    columns = []
-    for _, series in frame.items():
-        try:
-            column = pa.array(series, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # numbers and text in one column
-            column = pa.array(series.map(cell_text).mask(series.isna()), pa.string(), from_pandas=True)
-        columns.append(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column)
-    return [cell_text(name[-1] if isinstance(name, tuple) else name) for name in frame.columns], columns
+def series_column(series: Any) -> pa.Array:
+    """A column of a DataFrame."""
+    try:
+        column = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # numbers and text in one column
+        column = pa.array(series.map(cell_text).mask(series.isna()), pa.string(), from_pandas=True)
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
-from typing import NamedTuple
+from functools import reduce
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.kernels.arrays import Mask, Offsets
 from recommender.sources.frames import as_text
 from recommender.sources.limits import check_columns
 
-Mask = npt.NDArray[np.bool_]
-Positions = npt.NDArray[np.int64]
 SAMPLE_ROWS = 500
 # An empty row, a rule, a code fence, a database client's row count, or Excel's hint at the separator.
 DECORATION = (
@@ -24,18 +21,23 @@ DECORATION = (
 
 @dataclass
 class Chunk:
-    """Consecutive rows of the columns that were asked for."""
+    """Consecutive rows of the columns that were asked for, in that order."""
 
-    columns: dict[int, pa.Array]
-    lines: Positions
-    text: Callable[[Positions], pa.Array]  # some rows as they stand in the file
+    columns: list[pa.Array]
+    lines: Offsets
+    source: Callable[[Offsets], pa.Array] | None = None  # some rows as they stand in a text
     faults: dict[str, Mask] = field(default_factory=dict)  # rows that are malformed, by reason
     ragged: bool = False  # a null is a field that the line lacks, and not an empty one
+
+    def text(self, rows: Offsets) -> pa.Array:
+        if self.source:
+            return pc.utf8_rtrim(self.source(rows), "\n")
+        return pc.binary_join_element_wise(*(as_text(one.take(rows)).fill_null("") for one in self.columns), ", ")
 
     def is_malformed(self) -> Mask:
         return reduce(np.logical_or, self.faults.values(), np.zeros(len(self.lines), bool))
 
-    def are_real(self, rows: Positions) -> Mask:
+    def are_real(self, rows: Offsets) -> Mask:
         """Whether each of these rows is more than decoration or a comment."""
         return ~matches(self.text(rows), f"{DECORATION}|^(#|//) ")
 
@@ -48,67 +50,32 @@ class Grid:
     chunks: Callable[[Sequence[int]], Iterator[Chunk]]
 
     def __post_init__(self) -> None:
-        check_columns(self.width)
-
-    @property
-    def width(self) -> int:
-        return len(self.header)
-
-    @property
-    def n_sampled(self) -> int:
-        return len(self.samples[0]) if self.samples else 0
-
-    @property
-    def is_all_sampled(self) -> bool:
-        return self.n_sampled < sample_size(self.width)
-
-    @cached_property
-    def has_header(self) -> bool:
-        return any(self.header)
+        self.width, self.has_header = len(self.header), any(self.header)
+        self.n_sampled = len(self.samples[0]) if self.samples else 0
+        self.is_all_sampled = self.n_sampled < sample_size(self.width)
 
     def label(self, position: int) -> str:
         return repr(self.header[position]) if self.header[position] else f"column {position + 1}"
 
 
-class Cells(NamedTuple):
-    """The cells of a sheet that are not unrated."""
-
-    rows: Positions
-    columns: Positions
-    values: npt.NDArray[np.float64]  # infinite where the cell is not a number
-
-    def only(self, chosen: Mask | Positions) -> "Cells":
-        return Cells(self.rows[chosen], self.columns[chosen], self.values[chosen])
-
-
 def sample_size(width: int) -> int:
+    check_columns(width)
     return max(10, min(SAMPLE_ROWS, 100_000 // max(width, 1)))
 
 
-def grid_of_batches(form: str, header: list[str], batches: Callable[[Sequence[int]], Iterator[list[pa.Array]]]) -> Grid:
-    """`batches` gives the rows of some typed columns, piece by piece."""
+def typed_grid(form: str, header: list[str], batches: Callable[[Sequence[int]], Iterator[list[pa.Array]]]) -> Grid:
+    """`batches` gives the rows of some columns, piece by piece."""
 
     def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
         line = 1
-        for columns in batches(wanted):
-            yield chunk_of_columns(dict(zip(wanted, columns, strict=True)), line)
-            line += len(columns[0])
+        for batch in batches(wanted):
+            columns = [as_text(one) if pa.types.is_string_view(one.type) else one for one in batch]
+            yield Chunk(columns, line + np.arange(len(batch[0])))
+            line += len(batch[0])
 
-    check_columns(len(header))
-    heads = [column[: sample_size(len(header))] for column in next(batches(range(len(header))), [])]
-    return Grid(form, header, [[(cell or "").strip() for cell in as_text(head).to_pylist()] for head in heads], chunks)
-
-
-def grid_of_columns(form: str, header: list[str], columns: Sequence[pa.Array]) -> Grid:
-    return grid_of_batches(form, header, lambda wanted: iter([[columns[position] for position in wanted]]))
-
-
-def chunk_of_columns(columns: dict[int, pa.Array], first_line: int) -> Chunk:
-    def text(chosen: Positions) -> pa.Array:
-        return pc.binary_join_element_wise(*(as_text(one.take(chosen)).fill_null("") for one in columns.values()), ",")
-
-    columns = {key: as_text(one) if pa.types.is_string_view(one.type) else one for key, one in columns.items()}
-    return Chunk(columns, first_line + np.arange(len(next(iter(columns.values())))), text)
+    size = sample_size(len(header))
+    heads = [as_text(column[:size]).to_pylist() for column in next(batches(range(len(header))), [])]
+    return Grid(form, header, [[(cell or "").strip() for cell in head] for head in heads], chunks)
 
 
 def some_of(names: Sequence[str], most: int = 8) -> str:
@@ -121,11 +88,14 @@ def flags(mask: pa.Array) -> Mask:
     return result
 
 
+def is_absent(column: pa.Array) -> Mask:
+    return flags(column.is_null()) if column.null_count else np.zeros(len(column), bool)
+
+
 def matches(text: pa.Array, pattern: str, sign: str = "") -> Mask:
     """Where a column, which may be dictionary-encoded, holds the pattern. Any match holds `sign`, a quicker test."""
     if not pa.types.is_dictionary(text.type):
         return flags(pc.match_substring_regex(text, pattern))
     if sign.encode() not in bytes(text.dictionary.buffers()[2] or b""):
         return np.zeros(len(text), bool)
-    found = pc.match_substring_regex(text.dictionary, pattern)
-    return flags(found.take(text.indices)) if found.true_count else np.zeros(len(text), bool)
+    return flags(pc.match_substring_regex(text.dictionary, pattern).take(text.indices))

@@ -39,4 +39,4 @@ def _holds_ratings(path: Path) -> bool:
     with reading_from(path), open_tables(path, ReadOptions()) as tables:
         readings = survey(tables, str(path), ReadOptions(), "log")
     # On its own, a table of numeric attributes looks just like a sheet of ratings.
-    return any(one.is_plain and (one.layout == "long" or len(tables) > 1) for one in readings)
+    return any(one.is_plain and (one.options.layout == "long" or len(tables) > 1) for one in readings)

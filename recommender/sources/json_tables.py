@@ -9,19 +9,18 @@ from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
-from recommender.sources.engine import query
-from recommender.sources.grid import SAMPLE_ROWS, Chunk, Grid, flags, sample_size
-from recommender.sources.limits import check_cells, check_columns, check_in_memory
+from recommender.sources.engine import computed
+from recommender.sources.grid import SAMPLE_ROWS, Chunk, Grid, is_absent, sample_size
+from recommender.sources.limits import check_cells, check_in_memory
 from recommender.sources.names import SURE, meaning
-from recommender.sources.text import Text, lines_of, some_lines
+from recommender.sources.text import Text, lines_of
 
 Key = tuple[str, ...]  # the way to a field through nested objects
 _START = re.compile(rb"""\A(?:\s|\xef\xbb\xbf|(?:#|//|```).*\n)*+(?=\{\s*["'}]|\[\s*[{\]])""")
-_decode = json.JSONDecoder(strict=False).decode
+_decode, _encode = json.JSONDecoder(strict=False).decode, json.JSONEncoder(ensure_ascii=False).encode
 
 
 def json_grid(text: Text) -> Grid | None:
@@ -31,7 +30,7 @@ def json_grid(text: Text) -> Grid | None:
     lines = opening[start.end() :].split(b"\n", 5)[:5]
     objects = [fields for line in lines if (fields := _object(line)) is not None]
     is_one_record = len(objects) == 1 and all(
-        len(key) == 1 and not isinstance(value, list) for key, value in objects[0].items()
+        len(key) == 1 and type(one) is not list for key, one in objects[0].items()
     )
     if lines[0].startswith(b"{") and lines[0].strip() != b"{" and (len(objects) > 1 or is_one_record):
         head = text.head.split(b"\n", 10 * SAMPLE_ROWS)[:-1]
@@ -44,12 +43,14 @@ def json_grid(text: Text) -> Grid | None:
         records = _records(_decode(document[start.end() :].decode().rstrip().removesuffix("```")))
     except (ValueError, RecursionError) as error:
         raise RecommenderError(f"it starts like JSON but is not valid ({error}).") from None
-    pieces = (records[first : first + 10_000] for first in range(0, len(records), 10_000))
-    dump = json.JSONEncoder(ensure_ascii=False).encode
-    blocks = ["".join(f"{dump(record)}\n" for record in piece).encode(errors="replace") for piece in pieces]
-    grid = _grid("JSON", map(_flattened, records), partial(iter, blocks))
+    grid = _grid("JSON", map(_flattened, records), partial(_as_lines, records))
     check_cells(len(records), grid.width)
     return grid
+
+
+def _as_lines(records: list[dict[str, Any]]) -> Iterator[bytes]:
+    for first in range(0, len(records), 10_000):
+        yield "".join(f"{_encode(record)}\n" for record in records[first : first + 10_000]).encode(errors="replace")
 
 
 def _object(line: bytes) -> dict[Key, Any] | None:
@@ -69,34 +70,22 @@ def _flattened(value: dict[str, Any], way: Key = ()) -> dict[Key, Any]:
 
 def _grid(form: str, records: Iterable[dict[Key, Any]], blocks: Callable[[], Iterator[bytes]]) -> Grid:
     keys = list(dict.fromkeys(chain.from_iterable(records)))
-    check_columns(len(keys))
     pointers = ["".join("/" + part.replace("~", "~0").replace("/", "~1") for part in key) for key in keys]
 
-    def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
+    def chunks(wanted: Sequence[int], most: int | None = None) -> Iterator[Chunk]:
         line = 1
-        for block in blocks():
-            yield (chunk := _chunk(block, line, {position: pointers[position] for position in wanted}))
-            line += len(chunk.lines)
+        for lines in (lines_of(block)[:most] for block in blocks()):
+            fields = computed("read_json_lines", lines, pointers=[pointers[position] for position in wanted])
+            columns = [pc.list_element(fields, place) for place in range(len(wanted))]
+            is_foreign = np.all(list(map(is_absent, columns)), axis=0) & (len(columns) > 1)
+            faults = {"not a JSON object": is_absent(fields), "none of the fields that other lines have": is_foreign}
+            yield Chunk(columns, line + np.arange(len(lines)), lines.take, faults)
+            line += len(lines)
 
-    samples = []
-    if keys:
-        head = next(blocks()).split(b"\n", sample_size(len(keys)))[:-1]
-        first = _chunk(b"\n".join([*head, b""]), 1, dict(enumerate(pointers)))
-        samples = [one.filter(~first.is_malformed()).fill_null("").to_pylist() for one in first.columns.values()]
+    first = islice(chunks(range(len(keys)), sample_size(len(keys))), bool(keys))
+    samples = [one.filter(~head.is_malformed()).fill_null("").to_pylist() for head in first for one in head.columns]
     header = [".".join(part for part in key if not part.startswith("$")) for key in keys]  # MongoDB's "$oid"
     return Grid(form, header, samples, chunks)
-
-
-def _chunk(block: bytes, first_line: int, pointers: dict[int, str]) -> Chunk:
-    lines = lines_of(block)
-    text = pa.Table.from_batches(pa.table({"line": lines}).to_batches(max_chunksize=2**14))
-    fields = query("read_json_lines", {"pointers": list(pointers.values())}, lines=text)["fields"].combine_chunks()
-    columns = {position: pc.list_element(fields, place) for place, position in enumerate(pointers)}
-    faults = {"not a JSON object": flags(fields.is_null())}
-    if len(columns) > 1:
-        is_foreign = np.all([flags(column.is_null()) for column in columns.values()], axis=0)
-        faults["none of the fields that the other lines have"] = is_foreign
-    return Chunk(columns, first_line + np.arange(len(lines)), partial(some_lines, lines), faults)
 
 
 def _records(document: Any) -> list[dict[str, Any]]:
@@ -123,18 +112,18 @@ def _nested_records(document: dict[str, dict[str, Any]]) -> list[dict[str, Any]]
         return [{name: column.get(row) for name, column in document.items()} for row in rows]
     if _are_fields(next(iter(document.values()), {})):  # {id: record}
         return [{"id": key, **record} for key, record in document.items()]
-    return [
-        {"user": user, "item": item, "rating": rating}
-        for user, ratings in document.items()
-        for item, rating in ratings.items()
-    ]
+    return [{"user": user, "item": item, "rating": own[item]} for user, own in document.items() for item in own]
 
 
 def _are_fields(names: Iterable[str]) -> bool:
     """Whether an object's keys are the names of columns, and not ids, one of which may happen to look like one."""
     first = list(islice(names, 100))
     known = [one for one in map(meaning, first) if one.kind in ("user", "item", "rating", "time")]
-    is_sure = any(one.doubt < SURE for one in known)
-    has_id = any(one.doubt < 2 and one.kind in ("user", "item") for one in known)
+    has_id = any(one.rank < 2 and one.kind in ("user", "item") for one in known)
     has_ids = {"user", "item"} <= {one.kind for one in known}
-    return has_id or has_ids or (is_sure and len(known) > 1) or not {"title", "name"}.isdisjoint(first)
+    return (
+        has_id
+        or has_ids
+        or (len(known) > 1 and min(one.rank for one in known) < SURE)
+        or bool({"title", "name"} & {*first})
+    )

@@ -9,7 +9,7 @@ import pyarrow as pa
 from recommender.errors import RecommenderError
 from recommender.sources.collection import Collection
 from recommender.sources.formats import Source
-from recommender.sources.gathering import Piece, gather
+from recommender.sources.gathering import Gatherer, Piece
 from recommender.sources.infer.timing import UnclearDatesError
 from recommender.sources.names import is_summary
 from recommender.sources.options import NONE, ReadOptions
@@ -47,19 +47,19 @@ def read_newcomer(source: Source, options: ReadOptions | None = None) -> Newcome
     """With no user column, the user is "newcomer"."""
     options = options or ReadOptions()
     try:
-        found = Collection.of(_pieces(source, options, "newcomer"), options)
+        found = Collection(_pieces(source, options, "newcomer"), options)
     except UnclearDatesError:  # not worth a question, unless they choose between two ratings of one item
-        found = Collection.of(_pieces(source, options.model_copy(update={"time_col": NONE}), "newcomer"), options)
+        found = Collection(_pieces(source, options.model_copy(update={"time_col": NONE}), "newcomer"), options)
         if "rating" not in found.rows.column_names or len(found.rows["item_id"].unique()) < len(found.rows):
             raise
     rows = found.rows
     unwanted = [name for name in rows.column_names if name == "title" or rows[name].null_count == len(rows)]
     rows = _plain(rows[:-1] if is_summary(rows["item_id"][-1].as_py()) else rows).drop_columns(unwanted)
-    return Newcomer(rows, found.seen())
+    return Newcomer(rows, found.seen)
 
 
 def _pieces(source: Source, options: ReadOptions, purpose: Purpose) -> list[Piece]:
-    return gather([[named_file(source) if isinstance(source, str | Path) else source]], options, purpose=purpose)[0]
+    return Gatherer(options, purpose).gather([named_file(source) if isinstance(source, str | Path) else source])[0]
 
 
 def _plain(rows: pa.Table) -> pa.Table:

@@ -12,7 +12,7 @@ from recommender.errors import RecommenderError
 from recommender.sources.attributes import read_attributes
 from recommender.sources.collection import Collection
 from recommender.sources.formats import Source
-from recommender.sources.gathering import gather
+from recommender.sources.gathering import Gatherer
 from recommender.sources.input_files import input_files
 from recommender.sources.options import FrameOptions, ReadOptions, ReadSettings
 from recommender.sources.remote.arguments import QUERIES, requests_for
@@ -36,15 +36,13 @@ def read_events(
         local, items, users = fetched.locals(requests.sources), *fetched.locals([requests.items, requests.users])
         others = [other for other in (items, users) if isinstance(other, str | Path)]
         collection = read_files(local if is_frame else input_files(local, attributes=others)[0], settings)
-        return in_fixed_order(_events(collection, items, users, settings), requests.sources)
+        return in_fixed_order(_events(collection, item=items, user=users), requests.sources)
 
 
-def _events(collection: Collection, items: Source | None, users: Source | None, settings: ReadOptions) -> Events:
-    events = collection.events(
-        settings.scale,
-        None if items is None else read_attributes(items, "item", settings, collection.ids("item")).table,
-        None if users is None else read_attributes(users, "user", settings, collection.ids("user")).table,
-    )
+def _events(collection: Collection, **described: Source | None) -> Events:
+    given = {role: source for role, source in described.items() if source is not None}
+    found = {role: read_attributes(one, role, collection.options, collection.ids(role)) for role, one in given.items()}
+    events = collection.events(**{f"{role}s": one.table for role, one in found.items()})
     log = logging.getLogger("recommender")
     for line in collection.forms():
         log.info("%s", line)
@@ -63,9 +61,8 @@ def read_ratings(
 
 def read_frame(frame: Source, **options: Any) -> Events:
     """As `read_events`, but no value is asked about: 0 is a rating like any other."""
-    settings = FrameOptions.of(**options)
-    return _events(read_files([frame], settings), None, None, settings)
+    return _events(read_files([frame], FrameOptions.of(**options)))
 
 
 def read_files(sources: Sequence[Source], options: ReadOptions) -> Collection:
-    return Collection.of(gather([sources], options)[0], options)
+    return Collection(Gatherer(options).gather(sources)[0], options)

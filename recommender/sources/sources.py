@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -51,12 +52,6 @@ def split_member(source: Path) -> tuple[Path, str]:
     return source, ""
 
 
-def members_taken(source: Path, others: Iterable[Path]) -> list[str]:
-    """The members of an archive that are named on their own, as by --test data.zip/test.csv, and so are not sources."""
-    inside = [split_member(other) for other in others]
-    return sorted(member for file, member in inside if member and file.resolve() == source.resolve())
-
-
 def printable(path: str | PurePath) -> str:
     """A path as valid text, which a file's name need not be."""
     return os.fsencode(path).decode(errors="replace")
@@ -88,19 +83,14 @@ def find_sources(arguments: Iterable[str | Path], *, without: Iterable[str | Pat
     found: dict[Path, Path] = {}
     paths = [Path(argument).expanduser() for argument in arguments]
     # A shell turns data/* into a list of names, the README and the file of items among them.
-    wanted = [
-        path
-        for path in paths
-        if not path.is_file() or not (_is_clutter(PurePath(path.name)) or path.resolve() in others)
-    ]
-    for path in wanted or paths:
+    skipped = {one for one in paths if one.is_file() and (_is_clutter(PurePath(one.name)) or one.resolve() in others)}
+    for path in [path for path in paths if path not in skipped] or paths:
         if not path.is_dir() and split_member(path)[0].exists():
             files = [named_file(path)]
         else:
-            files = [file for file in _matches(path) if not others or others.isdisjoint(_lineage(file, path))]
-            files = [file for file in files if EXPORTS_FOLDER not in file.resolve().parts[-3:-2]]
-            if not files and (len(paths) == 1 or not _is_warehouses(path / "runs")):
-                raise _nothing_at(path)
+            files = [file for top in _matches(path, others) for file in _files_in(top, others)]
+        if not files and (len(paths) == 1 or not _is_warehouses(path / "runs")):
+            raise _nothing_at(path)
         for file in files:
             found.setdefault(file.resolve(), file)
     return [found[real] for real in sorted(found)]
@@ -117,56 +107,37 @@ def named_file(argument: str | Path) -> Path:
     return path
 
 
-def _lineage(file: Path, argument: Path) -> list[Path]:
-    """A file and the folders that hold it, as far up as the argument that found it."""
-    real, top = file.resolve(), argument.resolve()
-    return [real, *(folder for folder in real.parents if not top.is_relative_to(folder))]
-
-
-def _matches(pattern: Path) -> Iterator[Path]:
+def _matches(pattern: Path, others: set[Path]) -> Iterator[Path]:
     if pattern.is_dir():
-        yield from _walk(pattern)
+        yield pattern
         return
+    n_fixed = len(list(takewhile(lambda part: glob.escape(part) == part, pattern.parts)))
     for match in map(Path, glob.glob(str(pattern), recursive=True)):  # noqa: PTH207  (Path.glob takes no absolute pattern)
-        name = PurePath(match.name)
+        name, lineage = PurePath(match.name), [match, *match.parents][: len(match.parts) - n_fixed]
         is_wanted = not _is_clutter(name) if name.suffix == pattern.suffix else is_data(name)
-        if is_wanted and not any(
-            map(_is_warehouses, [match, *match.parents][: len(match.parts) - _fixed_parts(pattern)])
-        ):
-            yield from _walk(match) if match.is_dir() else filter(Path.is_file, [match])
+        if is_wanted and not any(_is_warehouses(one) or one.resolve() in others for one in lineage):
+            yield match
 
 
-def _fixed_parts(pattern: Path) -> int:
-    return next(position for position, part in enumerate(pattern.parts) if glob.escape(part) != part)
-
-
-def _walk(top: Path) -> Iterator[Path]:
-    def fail(error: OSError) -> None:
-        raise error  # a folder that cannot be listed must not pass for an empty one
-
-    seen: set[Path] = set()
-    for name, folders, files in os.walk(top, onerror=fail, followlinks=True):
-        folder = Path(name)
-        if folder.resolve() in seen or (folder != top and _is_warehouses(folder)):
-            folders.clear()
-            continue
-        seen.add(folder.resolve())
-        folders[:] = sorted(inner for inner in folders if is_data(PurePath(inner)))
-        yield from (folder / file for file in files if is_data(PurePath(file)) and (folder / file).is_file())
+def _files_in(path: Path, others: set[Path]) -> Iterator[Path]:
+    if path.is_dir():
+        others = others | {path.resolve()}  # a link may lead back to it
+        for inner in sorted(path.iterdir()):
+            if is_data(PurePath(inner.name)) and inner.resolve() not in others and not _is_warehouses(inner):
+                yield from _files_in(inner, others)
+    elif path.is_file() and EXPORTS_FOLDER not in path.resolve().parts[-3:-2]:
+        yield path
 
 
 def _is_warehouses(path: Path) -> bool:
     """Whether a path is one of a warehouse's own folders. Ratings may lie beside them."""
-    if path.name not in ("runs", "history", "current"):
-        return False
-    return (path.parent / "runs").is_dir() and (path.parent / "history").is_dir()
+    own = ("runs", "history")
+    return path.name in (*own, "current") and all((path.parent / name).is_dir() for name in own)
 
 
 def _nothing_at(path: Path) -> RecommenderError:
     if path.is_dir():
         return RecommenderError(f"There are no ratings in {path}: the folder holds no data files.")
     beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
-    nearest = get_close_matches(path.name, beside, n=1, cutoff=0.8)
-    return RecommenderError(
-        f"No file matches {path}." + (f" Did you mean {path.parent / nearest[0]}?" if nearest else "")
-    )
+    hints = (f" Did you mean {path.parent / name}?" for name in get_close_matches(path.name, beside, n=1, cutoff=0.8))
+    return RecommenderError(f"No file matches {path}.{''.join(hints)}")

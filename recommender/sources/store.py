@@ -8,25 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from recommender.dataset.events import Events
 from recommender.dataset.tidy_rows import TIME
-from recommender.sources.attributes import Attributes, read_attributes
-from recommender.sources.collection import Collection
+from recommender.errors import RecommenderError
+from recommender.sources.attributes import read_attributes
+from recommender.sources.collection import Collection, pinned, with_paths
 from recommender.sources.dropping import NOBODY, Dropped
-from recommender.sources.gathering import gather
 from recommender.sources.input_files import input_files
-from recommender.sources.mirror import open_mirror
+from recommender.sources.mirror import Seen, open_mirror
 from recommender.sources.options import ReadOptions
-from recommender.sources.part import rejected_without, with_path
-from recommender.sources.pinning import pinned
-from recommender.sources.reading import Role
-from recommender.sources.sources import named_file, printable
-from recommender.sources.syncing import Seen, Stored, check_unchanged, hash_files, signature
+from recommender.sources.remembering import Remembering
+from recommender.sources.sources import CHANGED, named_file, printable, stamp
 from recommender.wording import counted, visible
-
-PathName = str | Path
 
 
 @dataclass
@@ -39,81 +33,78 @@ class Ingested:
     reading: dict[str, Any]  # as the settings that would pin it
     seen_pairs: pa.Table  # user_id and item_id of the unrated rows, under --unrated-is-seen
 
-    def add_files(self, role: str, sizes: dict[Path, int], seen: dict[Path, Seen], rejected: pa.Table) -> None:
-        files = {
-            "path": [printable(path) for path in sizes],
-            "sha256": [seen[path].sha256 for path in sizes],
-            "n_rows": list(sizes.values()),
-            "role": [role] * len(sizes),
-            "modified_at": pa.array([seen[path].stamp.modified_ns // 1000 for path in sizes], TIME),
-        }
-        self.sources = pa.concat_tables([self.sources, pa.table(files)], promote_options="default")
-        self.rejected = pa.concat_tables([self.rejected, rejected], promote_options="default")
-
 
 def fingerprints(store_path: Path, paths: Iterable[Path]) -> dict[Path, str]:
     """The SHA-256 of each file. One that has not changed since it was last hashed is not read."""
     with open_mirror(store_path) as mirror:
-        return {path: seen.sha256 for path, seen in hash_files(mirror, paths).items()}
+        return {path: seen.sha256 for path, seen in mirror.hashed(paths).items()}
 
 
 def ingest(
     store_path: Path,
-    sources: Sequence[PathName],
+    sources: Sequence[str | Path],
     options: ReadOptions,
     *,
-    items: PathName | None = None,
-    users: PathName | None = None,
-    test: PathName | None = None,
+    items: str | Path | None = None,
+    users: str | Path | None = None,
+    test: str | Path | None = None,
     dropped: Dropped = NOBODY,
-    without: Sequence[PathName] = (),
+    without: Sequence[str | Path] = (),
 ) -> Ingested:
     """The events of the sources, which never include the files in `without`. The caller holds the warehouse's lock."""
-    given: dict[Role, PathName | None] = {"item": items, "user": users}
-    described = {role: named_file(path) for role, path in given.items() if path is not None}
+    described = {role: named_file(path) for role, path in (("item", items), ("user", users)) if path is not None}
     files, test_files = input_files(sources, test, described.values(), without)
+    with open_mirror(store_path) as mirror, ThreadPoolExecutor(1) as writer:
+        seen = mirror.hashed([*files, *test_files, *described.values()])
+        gatherer = Remembering(mirror, seen, options, dropped)
+        train_pieces, test_pieces = gatherer.gather(files, test_files, others=seen)
+        _check_unchanged(seen)
+        writing = writer.submit(gatherer.save)  # while the rows are checked and sorted
+        train = Collection(train_pieces, options)
+        held_out = Collection(test_pieces, options, beside=train) if test_files else None
+        found = {
+            role: read_attributes(path, role, options, train.ids(role), dropped) for role, path in described.items()
+        }
+        events = train.events(**{f"{role}s": one.table for role, one in found.items()})
+        writing.result()
+    _check_unchanged(seen)
 
-    with open_mirror(store_path, signature(options, dropped)) as mirror, ThreadPoolExecutor(1) as writer:
-        seen = hash_files(mirror, [*files, *test_files, *described.values()])
-        memory = Stored(mirror, {path: seen[path] for path in (*files, *test_files)}, options)
-        train_pieces, test_pieces = gather([files, test_files], options, dropped=dropped, memory=memory, others=seen)
-        writing = writer.submit(memory.save)  # while the rows are checked and sorted
-        try:
-            train = Collection.of(train_pieces, options)
-            held_out = Collection.of(test_pieces, options, beside=train) if test_files else None
-            attributes = {role: _attributes(path, role, options, train, dropped) for role, path in described.items()}
-            events = train.events(options.scale, **{f"{role}s": found.table for role, found in attributes.items()})
-        finally:
-            writing.result()
-
-    reading = pinned([*train_pieces, *test_pieces], options)
-    result = Ingested(events, None, pa.table({}), pa.table({}), train.summary(events), reading, train.seen())
-    result.add_files("ratings", _sizes(train), seen, train.rejected())
-    if held_out is not None:
-        result.test = test_events = Events.from_rows(held_out.rows, scale=options.scale)
-        result.add_files("test", _sizes(held_out), seen, held_out.rejected())
-        rows, noun = (test_events.pairs, "rating") if test_events.is_all_rated else (test_events, "event")
-        size = counted(len(rows), noun)
-        result.summary += [f"Test: {line}" for line in (*held_out.forms(), f"{size}; {held_out.losses(test_events)}")]
-    for role, (table, rejected, account) in attributes.items():
-        path = described[role]
-        check_unchanged(path, seen[path])
-        result.add_files(f"{role}s", {path: len(table)}, seen, with_path(rejected, str(path)))
-        lost = f"; {counted(len(rejected), 'rejected row')}" if len(rejected) else ""
-        result.summary.append(visible(f"{path}: {counted(len(table), role)}; {account}{lost}."))
-    return result
+    pieces = [("ratings", piece) for piece in train.pieces] + [
+        ("test", piece) for piece in getattr(held_out, "pieces", [])
+    ]
+    sizes: Counter[tuple[Path, str]] = Counter()
+    for role, piece in pieces:
+        sizes[Path(piece.path), role] += len(piece.part.rows)
+    rejected, summary, test_events = (
+        [(piece.name, piece.part.rejected) for _, piece in pieces],
+        train.summary(events),
+        None,
+    )
+    if held_out:
+        test_events = Events.from_rows(held_out.rows, scale=options.scale)
+        size = (
+            counted(len(test_events.pairs), "rating")
+            if test_events.is_all_rated
+            else counted(len(test_events), "event")
+        )
+        summary += [f"Test: {line}" for line in (*held_out.forms(), f"{size}; {held_out.losses(test_events)}")]
+    for role, path in described.items():
+        table, lost, account = found[role]
+        sizes[path, f"{role}s"] = len(table)
+        rejected.append((str(path), lost))
+        summary.append(visible(f"{path}: {counted(len(table), role)}; {account}."))
+    reading = pinned([piece for _, piece in pieces], options)
+    return Ingested(events, test_events, _sources(sizes, seen), with_paths(rejected), summary, reading, train.seen)
 
 
-def _attributes(path: Path, role: Role, options: ReadOptions, train: Collection, dropped: Dropped) -> Attributes:
-    found = read_attributes(path, role, options, train.ids(role))
-    if role == "item" or not dropped:
-        return found
-    table = found.table.filter(pc.invert(dropped.among(found.table["user_id"].combine_chunks())))
-    return Attributes(table, rejected_without(found.rejected, dropped), found.reading)
+def _check_unchanged(seen: dict[Path, Seen]) -> None:
+    """What was read must be what was hashed."""
+    for path, one in seen.items():
+        if stamp(path) != one.stamp:
+            raise RecommenderError(f"{path}: {CHANGED}")
 
 
-def _sizes(collection: Collection) -> dict[Path, int]:
-    sizes: Counter[Path] = Counter()
-    for piece in collection.pieces:
-        sizes[Path(piece.path)] += len(piece.part.rows)
-    return sizes
+def _sources(sizes: Counter[tuple[Path, str]], seen: dict[Path, Seen]) -> pa.Table:
+    rows = [(printable(path), seen[path].sha256, size, role) for (path, role), size in sizes.items()]
+    times = pa.array([seen[path].stamp.modified_ns // 1000 for path, _ in sizes], TIME)
+    return pa.table([*map(list, zip(*rows, strict=True)), times], ["path", "sha256", "n_rows", "role", "modified_at"])

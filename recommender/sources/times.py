@@ -9,21 +9,18 @@ import pyarrow.compute as pc
 
 from recommender.dataset.tidy_rows import TIME
 from recommender.errors import RecommenderError
+from recommender.kernels.arrays import Mask
 from recommender.sources.cells import UNRATED, read_rating
-from recommender.sources.engine import query
+from recommender.sources.engine import computed
 from recommender.sources.frames import as_text, clean_text, distinct
-from recommender.sources.grid import Mask, flags, matches
-from recommender.sources.options import ReadOptions
+from recommender.sources.grid import flags, matches
+from recommender.sources.options import ReadOptions, TimeUnit
 from recommender.sources.reading import DateOrder, Timing
 
-_MONTHS = "january february march april may june july august september october november december"
-_DAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_NAMES = {
-    name[:length]: code
-    for names, codes in ((_MONTHS, ("%B", "%b")), (_DAYS, ("%A", "%a")))
-    for name in names.split()
-    for length, code in zip((None, 3), codes, strict=True)
-}
+_NAMES = {"%B": "january february march april may june july august september october november december"}
+_NAMES["%A"] = "monday tuesday wednesday thursday friday saturday sunday"
+_CODES = {name: code for code, names in _NAMES.items() for name in names.split()}
+_CODES |= {name[:3]: code.lower() for name, code in _CODES.items()}
 _FILLERS = ("t", "z", "utc", "gmt", "at", "of", "st", "nd", "rd", "th", "年", "月", "日")
 _PIECE = re.compile(
     r"(?P<clock>\d{1,2}:\d\d(?P<seconds>:\d\d(?P<fraction>[.,]\d+)?)?(?P<half>\s?[AaPp][Mm])?)"
@@ -38,7 +35,7 @@ _ZONES = (
 _ZONE = r"(?P<clock>:\d\d(?:[.,]\d+)?(?:\s?[AaPp][Mm])?) (?P<zone>[A-Z]{3,4})(?P<end> |$)"
 _SHORT_OFFSET = r"(GMT|UTC)([-+])(\d(?::\d\d)?)$"  # forms write GMT+1, and strptime wants GMT+01
 _GROUPED = r"\d{1,3}(?:[,.\s]\d{3}){3,4}"  # a Unix time as a spreadsheet may show it
-_MICROSECONDS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
+_MICROSECONDS: dict[TimeUnit, float] = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
 UNIT_LIMITS = dict(zip(_MICROSECONDS, (1e10, 1e14, 1e17, 9e18), strict=True))
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in days
 _SAMPLE, _ROUNDS = 100, 8
@@ -52,12 +49,8 @@ def spelling(cell: str, order: DateOrder = "day") -> str | None:
     pattern = _PIECE.sub(_code, re.sub(_ZONE, r"\1 +00\3", re.sub(_SHORT_OFFSET, r"\1\g<2>0\3", cell)))
     if "%?" in pattern:
         return None
-    if "%b" in pattern.lower():
-        fields = "dy"
-    elif pattern.find("%#") > pattern.find("%Y") >= 0:
-        fields = "md"
-    else:
-        fields = "dmy" if order == "day" else "mdy"
+    is_year_first = pattern.find("%#") > pattern.find("%Y") >= 0
+    fields = "dy" if "%b" in pattern.lower() else "dmy" if order == "day" and not is_year_first else "mdy"
     for field in fields:
         pattern = pattern.replace("%#", f"%{field}", 1)
     codes = re.findall("%[ymbd#]", pattern.lower().replace(":%m", ""))
@@ -72,7 +65,7 @@ def _code(piece: re.Match[str]) -> str:
         return code + ("" if piece["gap"] is None else piece["gap"] + "%z")
     if piece["number"]:
         return {1: "%#", 2: "%#", 4: "%Y"}.get(len(piece["number"]), "%?")
-    return piece[0] if piece[0].lower() in _FILLERS else _NAMES.get(piece[0].lower(), "%?")
+    return piece[0] if piece[0].lower() in _FILLERS else _CODES.get(piece[0].lower(), "%?")
 
 
 def looks_like_time(cell: str) -> bool:
@@ -114,8 +107,7 @@ def cast_whole(column: pa.Array, kinds: tuple[pa.DataType, ...]) -> pa.Array | N
 
 def numbers_among(cells: pa.Array) -> pa.Array:
     """Null where a cell is not a number."""
-    is_grouped = pc.match_substring_regex(cells, f"^{_GROUPED}$")
-    if is_grouped.true_count:
+    if (is_grouped := pc.match_substring_regex(cells, f"^{_GROUPED}$")).true_count:
         cells = pc.if_else(is_grouped, pc.replace_substring_regex(cells, r"\D", ""), cells)
     is_number = pc.match_substring_regex(cells, r"^-?\d+([.,]\d+)?([eE]\+?\d+)?$")
     return pc.replace_substring(pc.if_else(is_number, cells, None), ",", ".").cast(pa.float64())
@@ -127,17 +119,16 @@ def _counted(numbers: pa.Array, timing: Timing) -> pa.Array:
     low, high = (bound.as_py() or 0 for bound in pc.min_max(numbers).values())
     if timing.unit in ("unix", "seconds") and pa.types.is_integer(numbers.type) and 0 <= low <= high < 1e10:
         return pc.multiply(numbers, 10**6).cast(TIME)  # by far the usual case, and ten times quicker
-    numbers = numbers.cast(pa.float64(), safe=False)
+    counts = np.array(numbers.cast(pa.float64(), safe=False), np.float64)
     if timing.unit == "spreadsheet":
-        microseconds = pc.multiply(pc.round(pc.multiply(pc.subtract(numbers, _SPREADSHEET_EPOCH), 86_400)), 1e6)
-    elif timing.unit in _MICROSECONDS:
-        microseconds = pc.multiply(numbers, _MICROSECONDS[timing.unit])
+        microseconds = np.round((counts - _SPREADSHEET_EPOCH) * 86_400) * 1e6
     else:  # since 1973, the size of a Unix time gives its unit
-        sizes = (pc.less(pc.abs(numbers), limit) for limit in UNIT_LIMITS.values())
-        units = pc.make_struct(*sizes, field_names=list(UNIT_LIMITS))
-        microseconds = pc.multiply(numbers, pc.case_when(units, *_MICROSECONDS.values()))
-    is_date = pc.and_(pc.greater(microseconds, -6e16), pc.less(microseconds, 2.5e17))  # in the years 1 to 9999
-    return pc.round(pc.if_else(is_date, microseconds, None)).cast(pa.int64(), safe=False).cast(TIME)
+        by_size = np.select(
+            [np.abs(counts) < limit for limit in UNIT_LIMITS.values()], [*_MICROSECONDS.values()], np.nan
+        )
+        microseconds = counts * _MICROSECONDS.get(timing.unit or "unix", by_size)
+    is_date = (microseconds > -6e16) & (microseconds < 2.5e17)  # in the years 1 to 9999
+    return pa.array(np.round(microseconds), mask=~is_date).cast(pa.int64(), safe=False).cast(TIME)
 
 
 def _with_offsets(cells: pa.Array, options: ReadOptions) -> pa.Array:
@@ -147,9 +138,7 @@ def _with_offsets(cells: pa.Array, options: ReadOptions) -> pa.Array:
     offsets = dict(zone.split("=") for zone in [*_ZONES.split(), *options.zone])
     for zone in pc.extract_regex(cells, _ZONE).drop_null().field("zone").unique().to_pylist():
         if zone not in offsets:
-            raise RecommenderError(
-                f"the time zone {zone} may mean several things. Give its offset: --zone {zone}=+01:00."
-            )
+            raise RecommenderError(f"the time zone {zone} is ambiguous. Give its offset: --zone {zone}=+01:00.")
         cells = pc.replace_substring_regex(cells, rf" {zone}\b", f" {offsets[zone]}")
     return cells
 
@@ -175,7 +164,6 @@ def _parsed(cells: pa.Array, formats: list[str]) -> pa.Array:
     import duckdb
 
     try:
-        result = query("parse_times", {"formats": formats}, cells=pa.table({"cell": cells}))
+        return computed("parse_times", cells, formats=formats).cast(TIME, safe=False)
     except duckdb.Error as error:
         raise RecommenderError(f"its times cannot be read as {formats[0]}. Set --time-format. ({error})") from None
-    return result["parsed"].combine_chunks().cast(TIME, safe=False)

@@ -1,14 +1,13 @@
 """The sheets of xlsx, xlsb, xls and ods workbooks."""
 
-from __future__ import annotations
-
 import csv
+import fnmatch
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import IO, TYPE_CHECKING
+from typing import IO, Any
 from zipfile import ZipFile, is_zipfile
 
 from recommender.errors import RecommenderError
@@ -16,9 +15,6 @@ from recommender.sources.frames import cell_text
 from recommender.sources.limits import check_cells, check_in_memory, check_unpacked
 from recommender.sources.names import locate
 from recommender.sources.text import Text
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineWorkbook
 
 
 def is_workbook(archive: ZipFile) -> bool:
@@ -36,11 +32,8 @@ def sheets(file: IO[bytes], wanted: str | None) -> dict[str, Callable[[], Text]]
         workbook = CalamineWorkbook.from_filelike(file)
     except CalamineError as error:
         raise RecommenderError(f"it cannot be opened as a workbook ({error}). Is it damaged, or locked?") from None
-    names = [
-        sheet.name
-        for sheet in workbook.sheets_metadata
-        if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
-    ]
+    shown = (SheetVisibleEnum.Visible, SheetTypeEnum.WorkSheet)
+    names = [sheet.name for sheet in workbook.sheets_metadata if (sheet.visible, sheet.typ) == shown]
     if wanted is not None:
         names = [workbook.sheet_names[locate(wanted, workbook.sheet_names, "sheet")]]
     return {name: partial(_as_csv, workbook, name) for name in names}
@@ -52,16 +45,15 @@ def _check_size(file: IO[bytes]) -> None:
         unpacked = sum(member.file_size for member in archive.infolist())
         check_unpacked(unpacked, file.seek(0, io.SEEK_END))
         check_in_memory(unpacked)
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-                with archive.open(name) as sheet:
-                    _check_extent(iter(partial(sheet.read, 2**24), b""))
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(name) as sheet:
+                _check_extent(sheet)
 
 
-def _check_extent(blocks: Iterator[bytes]) -> None:
+def _check_extent(sheet: IO[bytes]) -> None:
     # Cells that are only formatted close themselves, and do not count. Nor does the stated dimension, which has them.
     n_rows = n_columns = 0
-    for block in blocks:
+    while block := sheet.read(2**24):
         if cells := re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', block):
             last = max({column for column, _ in cells}, key=lambda letters: (len(letters), letters))
             n_columns = max(n_columns, sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1])))
@@ -69,7 +61,7 @@ def _check_extent(blocks: Iterator[bytes]) -> None:
             check_cells(n_rows, n_columns)
 
 
-def _as_csv(workbook: CalamineWorkbook, name: str) -> Text:
+def _as_csv(workbook: Any, name: str) -> Text:
     """A line for each row, so that a sheet is read just as the CSV saved from it would be."""
     from python_calamine import CalamineError, CellError, MergedCellsNotSupported
 

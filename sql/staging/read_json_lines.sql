@@ -2,8 +2,8 @@
 -- A whole number has no point, as in any typed file: pandas writes the id 7 as 7.0 in a column that has a gap.
 select
     case
-        when starts_with(ltrim(line), '{') and json_valid(line) then [
-            if(ends_with(field, '.0'), left(field, -2), field ->> '$') for field in json_extract(line, $pointers)
+        when starts_with(ltrim(cell), '{') and json_valid(cell) then [
+            if(ends_with(field, '.0'), left(field, -2), field ->> '$') for field in json_extract(cell, $pointers)
         ]
     end as fields
-from lines
+from cells

@@ -30,7 +30,7 @@ def test_odd_lines_are_read_alike_wherever_the_blocks_end(collect, monkeypatch, 
     chance = random.Random(block)
     for pair in odd * 3:
         lines.insert(chance.randrange(20, len(lines)), pair)
-    monkeypatch.setattr("recommender.sources.long.MOST_REJECTED", 1)
+    monkeypatch.setattr("recommender.sources.part.MOST_REJECTED", 1)
     monkeypatch.setattr(formats, "BLOCK", block)
     content = "\r\n".join(["Title", "user,item,rating,note", *(text for text, _ in lines)]).replace(",", separator)
     found = collect(content)

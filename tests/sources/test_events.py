@@ -49,7 +49,7 @@ def test_logs(collect, name):
 
 def test_a_shops_export(collect):
     found = collect(SHOP)
-    events = found.events(None)
+    events = found.events()
     assert pairs(found) == "17/A 17/B 13/A 13/A 12/A 12/C"
     assert found.rows["occurred_at"][0].as_py().isoformat() == "2010-12-01T08:26:00+00:00"
     assert (events.ratings, events.items_listed) == (None, False)
@@ -77,7 +77,7 @@ def test_a_table_of_items_replaces_the_logs_titles(save):
 
 def test_a_customers_name_is_never_a_title(collect):
     content = "user_id,name,item_id\n1,Ann,a\n2,Bo,a\n3,Cy,a\n1,Ann,b\n2,Bo,b\n"
-    assert collect(content).events(None).item_attributes is None
+    assert collect(content).events().item_attributes is None
 
 
 def test_only_some_kinds_have_a_rating(save):

@@ -123,7 +123,7 @@ def test_tables_that_could_be_mistaken(read, content, expected):
         ('user,item,rating\nAnn,"Up,4\nBo,12",3\nCy,Up,1\n', "line 2: a quote that is never closed"),
         (
             "name,Up,Heat,Jaws\nAnn,4,2,1\nBo,5,fivee,1\nCy,1,1,2\n",
-            "line 3: the rating is not a number: Bo, Heat: fivee",
+            "line 3: the rating is not a number: Bo, Heat, fivee",
         ),
         ("name,Up,Heat\nAnn,good,bad\nBo,bad,bad\n", "as numbers"),
         ("Dear all,\nthe ratings will follow.\n", "file.csv"),

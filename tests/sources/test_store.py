@@ -169,8 +169,8 @@ def test_nothing_has_a_name_in_the_temporary_folder_while_it_is_read(ingest, tmp
     with zipfile.ZipFile(path := tmp_path / "all.zip", "w") as archive:
         archive.write(tmp_path / "a.parquet", "a.parquet")
         archive.writestr("b.csv", "".join(f"{n // 9},{n % 9},{n % 5 + 1}\n" for n in range(40_000)))
-    seen, original = [], long._Reader.tidy
-    monkeypatch.setattr(long._Reader, "tidy", lambda *given: seen.append([*scratch.iterdir()]) or original(*given))
+    seen, original = [], long.Tidier.tidy
+    monkeypatch.setattr(long.Tidier, "tidy", lambda *given: seen.append([*scratch.iterdir()]) or original(*given))
     assert len(ingest([path]).events) == 40_001
     assert seen == [[], []]
 

@@ -46,10 +46,10 @@ def preview(
     warehouse
         Never written to. A warehouse inside a source folder is not read as ratings.
     """
-    from recommender.sources.collection import Collection
-    from recommender.sources.gathering import gather
+    from recommender.sources.collection import Collection, pinned
+    from recommender.sources.gathering import Gatherer
     from recommender.sources.input_files import input_files
-    from recommender.sources.pinning import as_toml, pinned
+    from recommender.sources.reading import as_toml
     from recommender.sources.remote.arguments import requests_for
     from recommender.sources.remote.fetching import fetched_for_now, in_fixed_order
 
@@ -71,9 +71,9 @@ def preview(
             fetched.locals(attributes),
             [*fetched.locals(requests.exclude), warehouse],
         )
-        pieces, test_pieces = gather(files, options, others=files[1])
-        collection = Collection.of(pieces, options)
-        events = in_fixed_order(collection.events(options.scale), requests.sources, note)
+        pieces, test_pieces = Gatherer(options).gather(*files, others=files[1])
+        collection = Collection(pieces, options)
+        events = in_fixed_order(collection.events(), requests.sources, note)
     (note if output.format or toml else say)(fetched.named("\n".join(collection.summary(events))))
     if toml:
         print(as_toml(pinned([*pieces, *test_pieces], options)))

@@ -2,71 +2,46 @@
 
 import re
 from collections import Counter
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 
 from recommender.sources.cells import UNRATED, is_number, read_rating
-from recommender.sources.delimited import SEARCHED_ROWS, Row, first_rows, text_grid
+from recommender.sources.delimited import SEARCHED_ROWS, first_rows, text_grid
 from recommender.sources.formats import Table
 from recommender.sources.grid import DECORATION, Grid
 from recommender.sources.names import SURE, meaning
 from recommender.sources.options import ReadOptions
-from recommender.sources.reading import Form
 from recommender.sources.text import Text
 from recommender.sources.times import looks_like_time, spelling
 from recommender.wording import counted
 
 _ONE_COLUMN = "\x1e"  # a separator that no text holds
 # A tie goes to the earlier, which is rarer in text.
-_SEPARATORS = {
-    "::": "'::'",
-    "\t": "tabs",
-    ";": "semicolons",
-    ",": "commas",
-    "|": "'|'",
-    "\x01": "control-A",
-    " ": "spaces",
-}
+_SEPARATORS = {"::": "'::'", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "'|'", "\x01": "^A", " ": "spaces"}
 _QUOTED = re.compile(r'(?<!\w)"(?:[^"]++|"")*+"(?!\w)')
 Rows = list[list[str]]
 
 
-def grid_of(table: Table, options: ReadOptions) -> tuple[Grid, Form | None]:
-    text = table.content()
-    if not isinstance(text, Text):
-        return text, None
+def grid_of(table: Table, options: ReadOptions) -> tuple[Grid, dict[str, object]]:
+    """Also the options that would give this grid again."""
+    if not isinstance(text := table.content(), Text):
+        return text, {}
     separator = "," if text.sheet else options.separator or _separator(text.head)
     found = first_rows(text, separator)
-    form = _form(text, separator, found, options)
-    return text_grid(text, form, found), form
-
-
-def _form(text: Text, separator: str, found: list[Row], options: ReadOptions) -> Form:
-    lines, rows = [row.line for row in found], [row.cells for row in found]
+    lines, rows = list(found), list(found.values())
     if options.header_row is None:
         top = _header_row(rows) if rows else None
     else:
         top = next((place for place, line in enumerate(lines) if line >= options.header_row > 0), None)
-    heads: list[int] = []
-    if top is None:
-        shift, first = 0, _first_data_row(rows) if rows else 0
-        width = _usual_width(rows[first:]) if rows else 0
-    else:
-        heads, shift, first = _header(rows, top)
-        width = max(len(rows[head]) for head in heads) + shift
-    account = (
-        f"sheet {text.sheet!r} of a workbook"
-        if text.sheet
-        else f"text with {_SEPARATORS.get(separator, repr(separator))}"
+    header, first = ([], 0) if not rows else _no_header(rows) if top is None else _header(rows, top)
+    form = (
+        "text in one column" if separator == _ONE_COLUMN else f"text with {_SEPARATORS.get(separator, repr(separator))}"
     )
-    if separator == _ONE_COLUMN:
-        account = "text in one column"
+    form = f"sheet {text.sheet!r} of a workbook" if text.sheet else form
     if n_skipped := first if top is None else top:
-        account += f", below {counted(n_skipped, 'line')} of other text"
-    first_line = lines[first] if first < len(rows) else text.head.count(b"\n") + 1
-    header_lines = [lines[head] for head in heads]
-    return Form(
-        separator=separator, header_lines=header_lines, first_line=first_line, width=width, shift=shift, account=account
-    )
+        form += f", below {counted(n_skipped, 'line')} of other text"
+    grid = text_grid(text, form, separator, header, {line: found[line] for line in lines[first:]})
+    place = {"sheet": text.sheet} if text.sheet else {"separator": separator}
+    return grid, {**place, "header_row": 0 if top is None else lines[top]}
 
 
 def _separator(head: bytes) -> str:
@@ -75,6 +50,8 @@ def _separator(head: bytes) -> str:
     if declared := re.match(r'"?sep=([ -~\t])"?\n', start):
         return declared[1]
     lines = [line for line in start.split("\n") if not re.match(DECORATION, line) and not line.startswith("# ")]
+    if not lines:
+        return _ONE_COLUMN
     bare = _QUOTED.sub("x", "\n".join(lines)).split("\n")
     # A stray quote hides the lines up to the next one, so those with no quote at all are heard again.
     bare += [line for line in lines if '"' not in line] if len(bare) < len(lines) / 2 else []
@@ -82,12 +59,7 @@ def _separator(head: bytes) -> str:
         return " "  # numbers hold no spaces, so these separate, whatever else does
     scores = {mark: _evenness(bare, mark) for mark in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    is_list = (
-        len(lines) > 1
-        and best not in lines[0]
-        and _is_sure(lines[0].strip('"'))
-        and not _names_ids(lines[1].split(best))
-    )
+    is_list = best not in lines[0] and _is_sure(lines[0].strip('"')) and not _names_ids("".join(lines[1:2]).split(best))
     return best if scores[best] > (0.8 if is_list else 0.3) else _ONE_COLUMN
 
 
@@ -110,7 +82,7 @@ def _usual_width(rows: Rows) -> int:
 
 
 def _is_sure(name: str) -> bool:
-    return meaning(name).kind in ("user", "item", "rating") and meaning(name).doubt <= SURE + 2
+    return meaning(name).kind in ("user", "item", "rating") and meaning(name).rank <= SURE + 2
 
 
 def _names_ids(row: list[str]) -> bool:
@@ -127,9 +99,8 @@ def _header_row(rows: Rows) -> int | None:
     fullest = max(_filled(row[:width]) for row in rows)
     for place, row in enumerate(rows[:SEARCHED_ROWS]):
         below, above = rows[place + 1 : place + 50], rows[place - 1] if place else []
-        if (_names_ids(row) and not any(map(is_number, row))) or (fullest == 1 and place < 5 and _is_sure(row[0])):
-            return place
-        if _is_qualtrics(below):
+        is_named = _names_ids(row) or (fullest == 1 and place < 5 and _is_sure(row[0]))
+        if (is_named and not any(map(is_number, row))) or _is_qualtrics(below):
             return place
         lacks_only_corner = _filled(row) == fullest - 1 > 1 and (not row[0] or _is_r_header(row, below))
         is_detail = any(_names_ids(other) and not any(map(_is_value, other)) for other in below[:8])
@@ -160,76 +131,70 @@ def _counts_columns(row: list[str], first: int = 0) -> bool:
 
 
 def _is_header(row: list[str], below: Rows) -> bool:
+    """A name is unlike the cells below it. A first rating by "guest", or of a film called "Time", is not."""
     row = ["", *row] if _is_r_header(row, below) else row
-    is_varied = len(set(row)) == len(row) > 2
     if _counts_columns(row[not row[0] :]) and len(row) < 6:
         return False  # how pandas heads columns that have no names
-    if (len(row) > 5 and (_counts_columns(row) or _counts_columns(row, 1))) or (
-        is_varied and not row[0] and all(other[0] for other in below)
-    ):
-        return True  # a pivot table, whose item ids may be numbers
     is_corner = bool(meaning(row[0]).kind) and not _is_value(row[0])
+    if len(set(row)) == len(row) > 2 and _heads_a_pivot(row, below, is_corner):
+        return True
     if len(row) < 7 and not is_corner and any(is_number(cell) and len(cell) < 3 for cell in row[2:]):
-        return _counts_columns(row[1:], 1) and len(row) > 3 and all(other[0] != row[0] for other in below)
+        return False
     votes, is_named, n_new = 0, False, 0
     for position, cell in enumerate(row[:200]):
         column = [other[position] for other in below if position < len(other) and other[position]]
         if read_rating(cell) is not UNRATED and cell not in column:
-            is_named = is_named or (bool(meaning(cell).kind) and not _is_value(cell))
-            if column and sum(map(_is_value, column)) > len(column) / 2:
+            is_named |= bool(meaning(cell).kind) and not _is_value(cell)
+            if sum(map(_is_value, column)) > len(column) / 2:
                 votes += -1 if _is_value(cell) else 2
-            has_digits = [bool(re.search(r"\d", one)) for one in [cell, *column]]
-            n_new += len(column) > 3 and (
-                2 * len(set(column)) <= len(column) or has_digits == [False] + [True] * len(column)
-            )
-    # A first rating by "guest", or of a film called "Time", is not a header; but a sheet's items may be numbers.
-    heads_a_sheet = is_corner and is_varied and len(row) > 3 and not any(map(looks_like_time, row))
-    is_unlike = votes == 0 and (is_named or n_new == len(row))
-    return (
-        votes > 0
-        or is_unlike
-        or heads_a_sheet
-        or (is_corner and _is_sure(row[0]) and is_varied and all(map(is_number, row[1:])))
-        or _is_above_ratings(row, below)
-    )
+            lacks_digits = not re.search(r"\d", cell) and all(re.search(r"\d", one) for one in column)
+            n_new += len(column) > 3 and (2 * len(set(column)) <= len(column) or lacks_digits)
+    return votes > 0 or (votes == 0 and (is_named or n_new == len(row)))
 
 
-def _is_above_ratings(row: list[str], below: Rows) -> bool:
-    """Whether a row of numbers is the item ids of a sheet, being all different and larger than what is below."""
-    ids = [int(cell) for cell in row[1:] if cell.isdecimal() and len(cell) < 19]
-    if len(set(ids)) < max(5, len(row) - 1) or not below:
+def _heads_a_pivot(row: list[str], below: Rows, is_corner: bool) -> bool:
+    """A sheet's items may be numbers: under a corner that says so, or counting the columns, or beyond the ratings."""
+    corner, *items = row
+    are_numbers = all(map(is_number, items))
+    if is_corner and (not any(map(looks_like_time, row)) if len(row) > 3 else are_numbers and _is_sure(corner)):
+        return True
+    if (not corner and all(other[0] for other in below)) or (len(row) > 5 and _counts_columns(row, corner == "1")):
+        return True
+    if _counts_columns(items, 1):
+        return len(row) > 3 and all(other[0] != corner for other in below)
+    if not (are_numbers and len(row) > 5 and below) or is_number(corner):
         return False
-    values = [read_rating(cell) for other in below for cell in other[1:] if cell]
-    return not is_number(row[0]) and max(ids) > max((value for value in values if value and value > 0), default=0)
+    return _highest(items) > _highest([cell for other in below for cell in other[1:]])
 
 
-def _first_data_row(rows: Rows) -> int:
-    """Above a table with no header, only comments and lines too short to be ratings are passed over."""
+def _highest(cells: list[str]) -> float:
+    return max((value for value in map(read_rating, cells) if value and value > 0), default=0)
+
+
+def _no_header(rows: Rows) -> tuple[list[str], int]:
+    """As `_header`. Only comments, pandas' column numbers and lines too short to be ratings are passed over."""
     least = min(3, _usual_width([[cell for cell in row if cell] for row in rows[::-1]]))
-    first = rows[0]
-    # Only a file in order of user would start with user 0's rating of item 1.
-    is_in_order = len(first) <= 3 and (len(rows) < 5 or not {"0", "1"}.isdisjoint(row[0] for row in rows[1:5]))
-    if len(rows) > 1 and _counts_columns(first[not first[0] :]) and not (is_in_order and is_number(rows[-1][0])):
-        return 1
 
     def is_title(row: list[str]) -> bool:
-        return row[0].startswith(("# ", "% ", "%%")) or (
-            _filled(row) < least and not is_number(row[0]) and len(set(row)) <= least
-        )
+        is_short = _filled(row) < least and not is_number(row[0]) and len(set(row)) <= least
+        return is_short or row[0].startswith(("# ", "% ", "%%"))
 
-    return min(len(list(takewhile(is_title, rows))), len(rows) - 1)
+    # Only a file in order of user would start with user 0's rating of item 1.
+    is_in_order = len(rows[0]) <= 3 and (len(rows) < 5 or not {"0", "1"}.isdisjoint(row[0] for row in rows[1:5]))
+    is_numbering = _counts_columns(rows[0][not rows[0][0] :]) and not (is_in_order and is_number(rows[-1][0]))
+    first = min(is_numbering or len(list(takewhile(is_title, rows))), len(rows) - 1)
+    return [""] * _usual_width(rows[first:]), int(first)
 
 
-def _header(rows: Rows, top: int) -> tuple[list[int], int, int]:
-    """The rows that name the columns, how far their names are shifted, and the first row of data."""
-    header, below = rows[top], rows[top + 1 : top + 50]
+def _header(rows: Rows, top: int) -> tuple[list[str], int]:
+    """The columns' names, and the first row of data."""
+    header, below, end = rows[top], rows[top + 1 : top + 50], top + 1
     if _is_qualtrics(below):
-        return [top, top + 1], 0, top + 3
+        return _lowest(rows[top : top + 2]), top + 3
     if header[0] == "#" and below and len(header) == _usual_width(below) + 1:  # "# user item rating"
-        return [top], -1, top + 1
+        return header[1:], end
     if _is_r_header(header, below) and (not _names_ids(header) or [row[0] for row in below[:2]] == ["1", "2"]):
-        return [top], 1, top + 1
-    end = top + 1
+        return ["", *header], end
     while end < min(top + 3, len(rows) - 1) and not _names_ids(rows[end - 1]):
         upper, lower = rows[end - 1], rows[end]
         is_grouping = not all(upper[1:]) or len(set(upper)) < len(upper)
@@ -239,4 +204,8 @@ def _header(rows: Rows, top: int) -> tuple[list[int], int, int]:
         if not (is_axis or (is_grouping and is_names and _is_header(lower, rows[end + 1 : end + 50]))):
             break
         end += 1
-    return list(range(top, end)), 0, end
+    return _lowest([[header[0].removeprefix("# "), *header[1:]], *rows[top + 1 : end]]), end
+
+
+def _lowest(headers: Rows) -> list[str]:
+    return [next(filter(None, names), "") for names in zip_longest(*headers[::-1], fillvalue="")]

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from recommender.errors import RecommenderError
 from recommender.sources.infer.columns import Column, Columns, listing
-from recommender.sources.names import SURE, meaning, words
+from recommender.sources.names import NOT_RATED, SURE, meaning, words
 from recommender.sources.reading import Role
 from recommender.sources.wide import grid_question
 
-_ABOUT_ITEMS = {"genre", "genres", "director", "author"}
-_NOT_ITEMS = ("quantity", "measure", "summary", "order", "event")
+_NOT_ITEMS = ("quantity", "measure", "summary", "order", "event", "code")
 _WIDEST_LONG_WITHOUT_HEADER = 6
 
 
@@ -50,20 +49,17 @@ def _key(columns: Columns, rows_are: Role | None) -> Column | None:
 
     def rank(column: Column) -> int | None:
         is_of_role = column.kind in ([rows_are] if rows_are else ["user", "item"])
-        is_before, is_varied = column.position < first_rated, 2 * column.n_distinct > len(column.filled)
-        is_name = column.kind == "name" and (column.doubt == 0 or "name" in words(column.name))
+        is_before = column.position < first_rated
+        is_name = column.kind == "name" and (column.rank == 0 or "name" in words(column.name))
         is_question = column.name.endswith("?") and not re.search("(?i)name|who|mail|initials", column.name)
+        is_label = column.is_text and column.is_varied and column.kind not in NOT_RATED and not is_question
         is_number = column.position == 0 and column.n_distinct == len(column.filled) and column.is_whole
         tests = (
             is_of_role and column.is_sure(column.kind),
             is_name and column.is_text,
-            is_of_role and (column.position == 0 or (is_varied and not column.is_scale)),
-            column.is_text
-            and is_varied
-            and (is_before or not column.name)
-            and column.kind != "detail"
-            and not is_question,
-            is_before and (is_name or column.is_sure("id") or (column.kind == "id" and is_varied)),
+            is_of_role and (column.position == 0 or (column.is_varied and not column.is_scale)),
+            is_label and (is_before or not column.name),
+            is_before and (is_name or column.is_sure("id") or (column.kind == "id" and column.is_varied)),
             is_before and columns.grid.has_header and not column.name,
             is_number
             and not column.kind
@@ -99,16 +95,15 @@ def _is_matrix(columns: Columns) -> bool:
 
 def _has_items_across(columns: Columns, key: Column | None) -> bool:
     others = [column for column in columns.free if column is not key]
-    rated = [
-        one for one in others if one.is_scale and one.name and not (one.kind in _NOT_ITEMS or one.is_sure("id", "time"))
-    ]
-    n_items = len(rated) + sum(not one.said and bool(one.name) and not one.kind for one in others) if rated else 0
-    is_one_row_each = key is not None and 2 * key.n_distinct > len(key.filled)
+    named = [one for one in others if one.name and one.kind not in _NOT_ITEMS and not one.is_sure("id", "time")]
+    rated = [one for one in named if one.is_scale]
+    n_items = len(rated) + sum(not one.said and not one.kind for one in named) if rated else 0
+    is_one_row_each = key is not None and key.is_varied
 
     def holds_ids(one: Column) -> bool:
         """A film may be called "Show" or "Guest", and a title may be Mr or Ms."""
         could_be_other = not one.said or (is_one_row_each and (one.is_scale or words(one.name) == ["title"]))
-        return one.kind in ("user", "item") and (one is key or one.doubt < SURE or not could_be_other)
+        return one.kind in ("user", "item") and (one is key or one.rank < SURE or not could_be_other)
 
     ids = {*columns.given, *(one.kind for one in columns.free if holds_ids(one))}
     ids |= {"user"} if key and key.is_sure("name") else set()
@@ -123,15 +118,9 @@ def _has_items_across(columns: Columns, key: Column | None) -> bool:
         return not _starts_with_ids(columns.free, rated)
     if len(rated) <= 2:  # or an item and its rating
         is_after_an_id = any(one.is_text and not one.kind and one.position < rated[0].position for one in others)
-        could_be_long = (
-            rated[0].is_whole and n_items == 2 and (key.n_distinct < len(key.filled) or _is_beyond(rated[0], rated[1:]))
-        )
-        return not is_after_an_id and not could_be_long
-    return (
-        2 * key.n_distinct > len(key.filled)
-        or len(key.filled) < 5
-        or (key.kind == "name" and len(rated) == len(others))
-    )
+        could_be_ids = key.n_distinct < len(key.filled) or _is_beyond(rated[0], rated[1:])
+        return not is_after_an_id and not (rated[0].is_whole and n_items == 2 and could_be_ids)
+    return key.is_varied or len(key.filled) < 5 or (key.kind == "name" and len(rated) == len(others))
 
 
 def _starts_with_ids(free: list[Column], rated: list[Column]) -> bool:
@@ -148,15 +137,12 @@ def _starts_with_ids(free: list[Column], rated: list[Column]) -> bool:
 def _way_round(columns: Columns, key: Column | None) -> Sheet:
     if key is None:
         return Sheet("user", None, is_by_position=True)
-    across = {
-        meaning(column.name.rstrip("0123456789")).kind
-        for column in columns.free
-        if column.is_scale and column is not key
-    }
+    across = {meaning(one.name.rstrip("0123456789")).kind for one in columns.free if one.is_scale and one is not key}
     corner = [meaning(part).kind for part in re.split(r"[/\\]", key.name)]  # "user / item"
     if corner[0] in ("user", "item"):
         return Sheet("user" if corner[0] == "user" else "item", key)
-    if across == {"user"} or any(column.name.lower() in _ABOUT_ITEMS for column in columns.free if column.is_text):
+    describes_items = any(one.is_text and re.fullmatch("(?i)genres?|director|author", one.name) for one in columns.free)
+    if across == {"user"} or describes_items:
         return Sheet("item", key)
     is_survey = across == {"item"} or key.name.endswith("?") or any(column.is_time for column in columns.free)
     if is_survey or key.kind in ("name", "id") or not key.name:

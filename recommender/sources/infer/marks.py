@@ -50,10 +50,8 @@ def _suspect(counts: dict[float, int]) -> float | None:
             if mark in CODES and _is_far(mark, ordinary, 1.5) and (abs(mark) > 9 or ordinary[0] >= 0):
                 return mark
     for mark, others in ((values[-1], values[:-1]), (values[0], values[1:])):
-        is_common = sum(counts.values()) >= 20 and len(others) > 3
-        if (len(others) > 3 and _is_far(mark, others, 5)) or (
-            mark == 9 and is_common and 0 <= others[0] < others[-1] <= 5
-        ):
+        is_survey_code = mark == 9 and sum(counts.values()) >= 20 and 0 <= others[0] < others[-1] <= 5
+        if len(others) > 3 and (is_survey_code or _is_far(mark, others, 5)):
             return mark
     if values[0] == -1 and values[1] >= 0 and (values[-1] > 2 or not values[1].is_integer() or len(values) > 4):
         return -1

@@ -3,80 +3,77 @@
 import numpy as np
 
 from recommender.errors import RecommenderError
+from recommender.kernels.arrays import Floats, Offsets
 from recommender.sources.cells import RatingReader, is_two_way
-from recommender.sources.frames import as_text
-from recommender.sources.grid import Cells
 from recommender.sources.infer.columns import Column, Columns
 from recommender.sources.infer.layout import Sheet, grid_columns
 from recommender.sources.infer.strays import strays
-from recommender.sources.reading import Reading, Role
-from recommender.sources.wide import Filled
+from recommender.sources.names import NOT_RATED
+from recommender.sources.reading import Reading
+from recommender.sources.wide import Melted
 from recommender.wording import counted
 
+_MOST_CELLS = 200_000
 
-def as_sheet(reading: Reading, columns: Columns, sheet: Sheet) -> tuple[dict[Role, Column], list[Column | None]]:
+
+def rated_columns(reading: Reading, columns: Columns, sheet: Sheet) -> list[Column]:
+    """Also fills in the rest of a sheet's reading."""
     options, key = columns.options, sheet.key
-    found = [
-        one
-        for one in grid_columns(columns) or columns.free
-        if one is not key and (one.name in options.keep or _may_be_ratings(one, columns))
-    ]
+    found = [one for one in grid_columns(columns) or columns.free if one is not key and _may_be_ratings(one, columns)]
     if not found:
         raise RecommenderError("none of its columns holds ratings.")
     reading.two_way = is_two_way(cell for column in found for cell in column.said)
-    filled = Filled(
-        columns.grid,
-        [one.position for one in found],
-        key.position if key else None,
-        RatingReader(options.missing, reading.two_way),
-    )
-    names = [name for name in filled.keys if name]
+    reader = RatingReader(options.missing, reading.two_way)
+    cells = Melted(columns.grid, [one.position for one in found], key.position if key else None, reader)
+    names = [name for name in cells.names if name]
     if key and not options.layout and not key.is_sure("name") and len(names) >= 2 * len(set(names)) > 2:
         raise RecommenderError(
             f"{key.label} repeats too often to name the rows of a sheet. If each row is one rating or event, say which "
             "columns hold it with --item-col and --rating-col. If not, pass --layout."
         )
-    is_number = np.isfinite(filled.cells.values)
-    balance = np.bincount(filled.cells.columns, np.where(is_number, 1, -1), len(columns.all))
+    is_number = np.isfinite(cells.values)
+    balance = np.bincount(cells.columns, np.where(is_number, 1, -1), len(columns.all))
     found = [one for one in found if balance[one.position] >= 0 or one.name in options.keep]
-    cells = filled.cells.only(np.isin(filled.cells.columns, [one.position for one in found]))
-    if not len(cells.values):
+    across = np.array([one.position for one in found], np.int64)
+    if not len(rows := np.unique(cells.rows[is_number & np.isin(cells.columns, across)])):
         raise RecommenderError("none of its columns holds numbers. Write each answer as a number, as in '4 - good'.")
 
-    rated_rows = np.unique(cells.rows[np.isfinite(cells.values)]).tolist()
-    first_cells = as_text(filled.beside).fill_null("").to_pylist()  # a label such as "Total" may stand there
-    labels = {
-        row: filled.keys[row] or first_cells[row] for row in rated_rows if filled.keys[row] not in options.ignore_row
-    }
-    ordinary = [one.position for one in found if one.kind not in ("summary", "measure")]
-    stray_rows = strays(cells.only(np.isin(cells.columns, ordinary)), labels, "row", options)
-    cells = cells.only(np.isin(cells.rows, list(labels)) & ~np.isin(cells.rows, stray_rows))
-    stray_columns = strays(
-        Cells(cells.columns, cells.rows, cells.values), {one.position: one.name for one in found}, "col", options
-    )
-    kept = [one for one in found if one.position not in stray_columns]
+    rows = rows[[cells.names[row] not in options.ignore_row for row in rows]]
+    first_cells = cells.beside.fill_null("").to_pylist()  # a label such as "Total" may stand there
+    ordinary = across[[one.kind not in ("summary", "measure") for one in found]]
+    labels = [cells.names[row] or first_cells[row] for row in rows]
+    is_stray = strays(_matrix(cells.values, cells.rows, cells.columns, rows, ordinary), labels, "row", options)
+    reading.stray_lines = cells.lines[rows[is_stray]].tolist()
+    by_column = _matrix(cells.values, cells.columns, cells.rows, across, rows[~is_stray])
+    is_stray = strays(by_column, [one.name for one in found], "col", options)
+    kept = [one for one, is_left_out in zip(found, is_stray, strict=True) if not is_left_out]
 
-    across = "item" if sheet.rows_are == "user" else "user"
-    reading.layout = "users-in-rows" if sheet.rows_are == "user" else "items-in-rows"
-    reading.across, reading.stray_lines = [one.position for one in kept], filled.lines[stray_rows].tolist()
-    reading.is_plain = (
-        2 * len(kept) >= len(columns.all)
-        and len(np.unique(cells.values)) > 2
-        and all(one.highest <= 10 for one in kept)
-    )
+    reading.across, other = across[~is_stray].tolist(), "item" if sheet.rows_are == "user" else "user"
+    is_graded = len(np.unique(cells.values[is_number])) > 2 and all(one.highest <= 10 for one in kept)
+    reading.is_plain = is_graded and 2 * len(kept) >= len(columns.all)
     named_by = f"named by {key.label}" if key else "numbered from 1"
-    reading.account = [f"one {sheet.rows_are} a row, {named_by}, and {counted(len(kept), across)} across"]
-    if stray_rows:
+    reading.account = [f"one {sheet.rows_are} a row, {named_by}, and {counted(len(kept), other)} across"]
+    if reading.stray_lines:
         reading.account.append(f"left out line {', '.join(map(str, reading.stray_lines))}, of totals or off the scale")
     if sheet.is_by_position:
-        reading.swap = f"--layout {across}s-in-rows" + (f" --{across}-col {key.position + 1}" if key else "")
-    roles: dict[Role, Column | None] = {sheet.rows_are: key, "time": columns.given.get("time")}
-    return {role: column for role, column in roles.items() if column}, list(kept)
+        reading.swap = f"--layout {other}s-in-rows" + (f" --{other}-col {key.position + 1}" if key else "")
+    return kept
 
 
 def _may_be_ratings(column: Column, columns: Columns) -> bool:
-    if not columns.grid.has_header:
+    if not columns.grid.has_header or column.name in columns.options.keep:
         return True
     is_row_number = column.counts_rows and (column.is_sure("id") or column.kind == "user" or len(column.filled) > 7)
-    is_unanswered_question = not column.said and column.kind in ("detail", "name", "time", "user")
+    is_unanswered_question = not column.said and column.kind in (*NOT_RATED, "name", "time", "user")
     return bool(column.name) and not (column.is_time or is_row_number or is_unanswered_question)
+
+
+def _matrix(values: Floats, rows: Offsets, columns: Offsets, judged: Offsets, among: Offsets) -> Floats:
+    """The `judged` rows, in as many of the best-filled columns `among` these as are needed. NaN is no rating."""
+    is_wanted = np.isin(rows, judged) & np.isin(columns, among) & np.isfinite(values)
+    places, counts = np.unique(columns[is_wanted], return_counts=True)
+    places = np.sort(places[np.argsort(-counts, kind="stable")[: np.clip(_MOST_CELLS // max(len(judged), 1), 12, 200)]])
+    is_wanted &= np.isin(columns, places)
+    matrix = np.full((len(judged), len(places)), np.nan)
+    matrix[np.searchsorted(judged, rows[is_wanted]), np.searchsorted(places, columns[is_wanted])] = values[is_wanted]
+    return matrix

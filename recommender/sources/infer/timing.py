@@ -27,13 +27,12 @@ def timing_of(pieces: Iterable[pa.Array], options: ReadOptions) -> Timing:
     for piece in pieces:
         if pa.types.is_temporal(piece.type):
             break
-        if (numbers := cast_whole(piece, (pa.float64(),))) is None:
+        numbers, has_dates = cast_whole(piece, (pa.float64(),)), False
+        if numbers is None:
             cells = clean_text(as_text(distinct(piece).dictionary))
             numbers = numbers_among(cells)
             _hear_dates(cells, found)
             has_dates = bool(pc.match_substring_regex(cells.filter(numbers.is_null()), r"\d").true_count)
-        else:
-            has_dates = False
         numbers = numbers.filter(pc.and_(pc.is_finite(numbers), pc.not_equal(numbers, 0)))  # 0 stands for no time
         if len(numbers):
             bounds = [bound.as_py() for bound in pc.min_max(numbers).values()] + list(found.span or ())
@@ -68,7 +67,7 @@ def _credible_unit(span: tuple[float, float]) -> TimeUnit | None:
     return "unix" if low >= _EARLIEST_UNIX else None
 
 
-def settle_times(timings: Sequence[tuple[str, Timing]]) -> list[Timing]:
+def settle_times(timings: Sequence[tuple[str, Timing]]) -> None:
     """Yesterday's 02/03 is settled by another file's 25/03, and one file's 20,010 by another's 100."""
     orders: set[DateOrder] = {timing.order for _, timing in timings if timing.order}
     spans = [timing.span for _, timing in timings if timing.span and not timing.unit]
@@ -76,17 +75,14 @@ def settle_times(timings: Sequence[tuple[str, Timing]]) -> list[Timing]:
     if spans and not all(map(_credible_unit, spans)):  # they are just counts, so only their order matters
         highest = max(high for _, high in spans)
         shared = next((unit for unit, limit in UNIT_LIMITS.items() if highest < limit), "nanoseconds")
-    settled = []
     for name, timing in timings:
-        order = timing.order
-        if timing.example and not order:
+        if timing.example and not timing.order:
             if timing.is_ambiguous and len(orders) != 1:
                 day, month = (spelling(timing.example, first) for first in ("day", "month"))
                 raise UnclearDatesError(
                     f"{name}: in dates such as {timing.example!r}, the day and the month cannot be told apart. "
                     f"Pass --time-format '{day}' if the day is first, or --time-format '{month}' if the month is."
                 )
-            order = min(orders, default="day")
-        unit = timing.unit or (timing.span and (shared or _credible_unit(timing.span)))
-        settled.append(timing.model_copy(update={"order": order, "unit": unit}))
-    return settled
+            timing.order = min(orders, default="day")
+        if timing.span and not timing.unit:
+            timing.unit = shared or _credible_unit(timing.span)

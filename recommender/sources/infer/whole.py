@@ -6,12 +6,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
-from recommender.sources.gathering import Piece, ids_in
+from recommender.sources.gathering import Piece
 from recommender.sources.infer.marks import check_marks
 from recommender.sources.infer.roles import ONE_PERSON
 from recommender.sources.options import ReadOptions
 
 _FEWEST_TO_TELL = 8
+
+
+def ids_in(pieces: Sequence[Piece], role: str) -> pa.Array:
+    """The users, or the items, that have events."""
+    chunks = (chunk for piece in pieces for chunk in piece.part.rows[f"{role}_id"].chunks)
+    return pa.chunked_array([chunk.dictionary for chunk in chunks], pa.string()).unique()
 
 
 def check_whole(pieces: Sequence[Piece], options: ReadOptions) -> None:

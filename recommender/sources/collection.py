@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ import pyarrow.compute as pc
 
 from recommender.dataset.events import Events
 from recommender.errors import RecommenderError
+from recommender.kernels.sorting import count
 from recommender.sources.gathering import Piece
 from recommender.sources.grid import some_of
 from recommender.sources.infer.whole import check_whole, ids_in
 from recommender.sources.long import GUEST, NO_ITEM, RETURN, TOTALS, UNRATED
 from recommender.sources.options import ReadOptions
-from recommender.sources.part import compacted
+from recommender.sources.part import Part, compacted
 from recommender.sources.reading import as_settings
 from recommender.sources.sources import printable
 from recommender.sources.text import legible
@@ -36,6 +38,9 @@ class Collection:
         self.options, self.seen = options, _PAIRS.empty_table()  # the unrated rows that count as seen
         self.skipped = sum((Counter(piece.part.findings.skipped) for piece in pieces), Counter[str]())
         self.pieces = list(map(self._without_seen, pieces))
+        self.sizes: Counter[Path] = Counter()  # of each file
+        for piece in self.pieces:
+            self.sizes[Path(piece.path)] += len(piece.part.rows)
         tables = [piece.part.rows for piece in self.pieces if len(piece.part.rows)]
         if not tables:
             where = pieces[0].name if len(pieces) == 1 else f"any of the {len(pieces):,} files"
@@ -45,6 +50,7 @@ class Collection:
             raise RecommenderError(f"There are no ratings or events in {where}.{advice}")
         check_whole([*(beside.pieces if beside else []), *self.pieces], options)
         self.rows = _kinds_merged(pa.concat_tables(tables, promote_options="default"))
+        self._examples = f"Users such as {self._some('user_id')}; items such as {self._some('item_id')}."
 
     def _without_seen(self, piece: Piece) -> Piece:
         if not (piece.reading.options.unrated_is_seen and "rating" in (rows := piece.part.rows).column_names):
@@ -55,11 +61,21 @@ class Collection:
         self.skipped[UNRATED] += len(seen)
         return piece._replace(part=piece.part._replace(rows=compacted(rows.filter(pc.invert(is_seen)))))
 
-    def events(self, items: pa.Table | None = None, users: pa.Table | None = None) -> Events:
-        """Without a table of items, the titles are the log's own, if it has any."""
+    def events(self, items: pa.Table | None = None, users: pa.Table | None = None, keep_rows: bool = True) -> Events:
+        """Without a table of items, the titles are the log's own. Rows that are not kept can be freed sooner."""
         listed = self._titles() if items is None and "title" in self.rows.column_names else items
-        described = {"item_attributes": listed, "user_attributes": users}
-        return Events.from_rows(self.rows, scale=self.options.scale, items_listed=listed is items, **described)
+        return Events.from_rows(
+            self.rows if keep_rows else self._give_up_rows(),
+            scale=self.options.scale,
+            item_attributes=listed,
+            user_attributes=users,
+            items_listed=listed is items,
+        )
+
+    def _give_up_rows(self) -> pa.Table:
+        rows, self.rows = self.rows, Part().rows
+        self.pieces = [piece._replace(part=piece.part._replace(rows=self.rows)) for piece in self.pieces]
+        return rows
 
     def _titles(self) -> pa.Table:
         """Each item's commonest title. Shops reword them, and write notes in their place."""
@@ -90,11 +106,11 @@ class Collection:
         return [visible(line) for line in lines[:_MOST_FORMS] + more]
 
     def summary(self, events: Events) -> list[str]:
-        lines = [*self.forms(), f"Users such as {self._examples('user')}; items such as {self._examples('item')}."]
+        lines = [*self.forms(), self._examples]
         if swap := next((piece.reading.swap for piece in self.pieces if piece.reading.swap), None):
             lines.append(f"If those are the wrong way round, pass {swap}.")
         if not events.is_all_rated:
-            lines.append(f"{counted(len(events), 'event')} {_extent(events)[0]}{self._kinds()}.")
+            lines.append(f"{counted(len(events), 'event')} {_extent(events)[0]}{_kinds(events)}.")
         if ratings := events.ratings:
             (extent, density), (low, high) = _extent(ratings), ratings.scale
             digits = max(1, int(-np.log10(density)))  # so that a sparse matrix does not round to an empty one
@@ -117,16 +133,10 @@ class Collection:
 
     def _skips(self) -> list[str]:
         found = [(self.skipped[why], *why.partition(" with "), end) for why, end in _SKIPPED.items()]
-        return [counted(count, noun) + "".join(rest) for count, noun, *rest in found if count]
+        return [counted(size, noun) + "".join(rest) for size, noun, *rest in found if size]
 
-    def _kinds(self) -> str:
-        if "event" not in self.rows.column_names:
-            return ""
-        counts = sorted(self.rows["event"].value_counts().to_pylist(), key=lambda one: -one["counts"])
-        return ": " + some_of([f"{one['counts']:,} {one['values'] or 'of no kind'}" for one in counts])
-
-    def _examples(self, role: str) -> str:
-        firsts = (name for chunk in self.rows[f"{role}_id"].chunks[:50] for name in chunk.dictionary[:3].to_pylist())
+    def _some(self, column: str) -> str:
+        firsts = (name for chunk in self.rows[column].chunks[:50] for name in chunk.dictionary[:3].to_pylist())
         return ", ".join(repr(name[:60]) for name in [*dict.fromkeys(firsts)][:3])
 
 
@@ -158,6 +168,12 @@ def _extent(events: Events) -> tuple[str, float]:
     """In words, and the share of all pairs that it fills."""
     n_users, n_items = (int(np.count_nonzero(counts)) for counts in (events.by_user.counts, events.item_counts))
     return f"by {counted(n_users, 'user')} of {counted(n_items, 'item')}", len(events) / (n_users * n_items)
+
+
+def _kinds(events: Events) -> str:
+    counts = [] if events.kinds is None else count(events.kinds, len(events.kind_names)).tolist()
+    ranked = sorted(zip(counts, events.kind_names, strict=True), key=lambda pair: -pair[0])
+    return ": " * bool(ranked) + some_of([f"{size:,} {name or 'of no kind'}" for size, name in ranked])
 
 
 def _kinds_merged(rows: pa.Table) -> pa.Table:

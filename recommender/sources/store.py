@@ -1,6 +1,5 @@
 """Ingest: from the files that a run names to its events, by way of store.duckdb."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -21,6 +20,8 @@ from recommender.sources.options import ReadOptions
 from recommender.sources.remembering import Remembering
 from recommender.sources.sources import CHANGED, named_file, printable, stamp
 from recommender.wording import counted, visible
+
+_TOO_MANY_TO_SHARE = 2**24  # rows. While they are being stored, sorting cannot free them
 
 
 @dataclass
@@ -57,44 +58,37 @@ def ingest(
     with open_mirror(store_path) as mirror, ThreadPoolExecutor(1) as writer:
         seen = mirror.hashed([*files, *test_files, *described.values()])
         gatherer = Remembering(mirror, seen, options, dropped)
-        train_pieces, test_pieces = gatherer.gather(files, test_files, others=seen)
+        groups = gatherer.gather(files, test_files, others=seen)
         _check_unchanged(seen)
         writing = writer.submit(gatherer.save)  # while the rows are checked and sorted
-        train = Collection(train_pieces, options)
-        held_out = Collection(test_pieces, options, beside=train) if test_files else None
-        found = {
-            role: read_attributes(path, role, options, train.ids(role), dropped) for role, path in described.items()
-        }
-        events = train.events(**{f"{role}s": one.table for role, one in found.items()})
+        train = Collection(groups.pop(0), options)
+        held_out = Collection(groups.pop(), options, beside=train) if test_files else None
+        read = {"ratings": train} | ({"test": held_out} if held_out else {})
+        found = {role: read_attributes(one, role, options, train.ids(role), dropped) for role, one in described.items()}
+        if len(train.rows) > _TOO_MANY_TO_SHARE:
+            writing.result()
+        events = train.events(keep_rows=False, **{f"{role}s": one.table for role, one in found.items()})
         writing.result()
     _check_unchanged(seen)
 
-    pieces = [("ratings", piece) for piece in train.pieces] + [
-        ("test", piece) for piece in getattr(held_out, "pieces", [])
-    ]
-    sizes: Counter[tuple[Path, str]] = Counter()
-    for role, piece in pieces:
-        sizes[Path(piece.path), role] += len(piece.part.rows)
-    rejected, summary, test_events = (
-        [(piece.name, piece.part.rejected) for _, piece in pieces],
+    sizes = {(path, role): size for role, one in read.items() for path, size in one.sizes.items()}
+    rejected = [one.rejected() for one in read.values()]
+    reading = pinned([piece for one in read.values() for piece in one.pieces], options)
+    summary, test_events = (
         train.summary(events),
-        None,
+        Events.from_rows(held_out.rows, scale=options.scale) if held_out else None,
     )
-    if held_out:
-        test_events = Events.from_rows(held_out.rows, scale=options.scale)
-        size = (
-            counted(len(test_events.pairs), "rating")
-            if test_events.is_all_rated
-            else counted(len(test_events), "event")
-        )
-        summary += [f"Test: {line}" for line in (*held_out.forms(), f"{size}; {held_out.losses(test_events)}")]
-    for role, path in described.items():
-        table, lost, account = found[role]
-        sizes[path, f"{role}s"] = len(table)
-        rejected.append((str(path), lost))
-        summary.append(visible(f"{path}: {counted(len(table), role)}; {account}."))
-    reading = pinned([piece for _, piece in pieces], options)
-    return Ingested(events, test_events, _sources(sizes, seen), with_paths(rejected), summary, reading, train.seen)
+    if held_out and test_events is not None:
+        rows, noun = (test_events.pairs, "rating") if test_events.is_all_rated else (test_events, "event")
+        size = f"{counted(len(rows), noun)}; {held_out.losses(test_events)}"
+        summary += [f"Test: {line}" for line in (*held_out.forms(), size)]
+    for role, (table, lost, account) in found.items():
+        sizes[described[role], f"{role}s"] = len(table)
+        rejected.append(with_paths([(str(described[role]), lost)]))
+        summary.append(visible(f"{described[role]}: {counted(len(table), role)}; {account}."))
+    return Ingested(
+        events, test_events, _sources(sizes, seen), pa.concat_tables(rejected), summary, reading, train.seen
+    )
 
 
 def _check_unchanged(seen: dict[Path, Seen]) -> None:
@@ -104,7 +98,7 @@ def _check_unchanged(seen: dict[Path, Seen]) -> None:
             raise RecommenderError(f"{path}: {CHANGED}")
 
 
-def _sources(sizes: Counter[tuple[Path, str]], seen: dict[Path, Seen]) -> pa.Table:
+def _sources(sizes: dict[tuple[Path, str]], seen: dict[Path, Seen]) -> pa.Table:
     rows = [(printable(path), seen[path].sha256, size, role) for (path, role), size in sizes.items()]
     times = pa.array([seen[path].stamp.modified_ns // 1000 for path, _ in sizes], TIME)
     return pa.table([*map(list, zip(*rows, strict=True)), times], ["path", "sha256", "n_rows", "role", "modified_at"])

@@ -23,7 +23,7 @@ def encoding_of(block: bytes) -> str | None:
     # Those few accents are Windows-1252, unless that would garble UTF-8 that has a broken byte.
     intact = sample.decode(errors="ignore").encode()
     n_broken, n_joined = len(sample) - len(intact), len(intact) - len(intact.decode())
-    if found["encoding"] and n_broken > n_joined:
+    if found["encoding"] and 2 * n_broken > n_joined:
         return "cp1252"
     raise RecommenderError(
         "it is not text in an encoding that can be recognised. If it is text, name its encoding, "

@@ -71,7 +71,7 @@ def settle_times(timings: Sequence[tuple[str, Timing]]) -> None:
     """Yesterday's 02/03 is settled by another file's 25/03, and one file's 20,010 by another's 100."""
     orders: set[DateOrder] = {timing.order for _, timing in timings if timing.order}
     spans = [timing.span for _, timing in timings if timing.span and not timing.unit]
-    shared = None
+    shared: TimeUnit | None = None
     if spans and not all(map(_credible_unit, spans)):  # they are just counts, so only their order matters
         highest = max(high for _, high in spans)
         shared = next((unit for unit, limit in UNIT_LIMITS.items() if highest < limit), "nanoseconds")

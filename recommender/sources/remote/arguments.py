@@ -1,5 +1,6 @@
 """Pairs each database that a user named with its query."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -7,11 +8,18 @@ from recommender.errors import RecommenderError
 from recommender.sources.remote.urls import DATABASES, STANDARD_INPUT, Url, as_typed, is_url
 
 QUERIES = ("query", "items_query", "users_query")
+_ORDER_BY = re.compile(r"\border\s+by\b", re.IGNORECASE)
 
 
 class Request(NamedTuple):
     argument: Any  # a URL or "-"; or else a path, a DataFrame or None, which need no fetching
     query: str | None = None
+    is_listing: bool = False  # of items or users
+
+    @property
+    def is_unordered(self) -> bool:
+        """A database gives rows in any order unless it is asked for one."""
+        return bool(self.query and not _ORDER_BY.search(self.query))
 
 
 class Requests(NamedTuple):
@@ -74,7 +82,7 @@ def _request(argument: Any, query: str | None, option: str, table: str) -> Reque
         raise RecommenderError(
             f"{Url.parse(argument)} is a database. Say what to read from it, as in {option} 'select * from {table}'."
         )
-    return Request(as_typed(argument), query)
+    return Request(as_typed(argument), query, is_listing=table != "ratings")
 
 
 def _plain(argument: Any) -> Request:

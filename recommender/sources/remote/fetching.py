@@ -21,7 +21,7 @@ from recommender.errors import RecommenderError
 from recommender.sources.remote.arguments import Request
 from recommender.sources.remote.copies import COPIES_FOLDER, LEDGER_FILE, Ledger, clear_copies
 from recommender.sources.remote.objects import Object, Objects
-from recommender.sources.remote.queries import save_query
+from recommender.sources.remote.queries import save_query, sort_rows
 from recommender.sources.remote.retrying import retried
 from recommender.sources.remote.scratch import cleared_afterwards
 from recommender.sources.remote.urls import DATABASES, STANDARD_INPUT, Url, is_remote
@@ -32,12 +32,11 @@ _DOWNLOADS_AT_ONCE = 8
 _LONGEST_NAME = 200
 # A URL that was signed again still names the same object.
 _SIGNING = re.compile(r"(x-amz-[\w-]+|x-goog-[\w-]+|signature|expires|awsaccesskeyid|googleaccessid|sig|s[et])=", re.I)
-_ORDER_BY = re.compile(r"\border\s+by\b", re.IGNORECASE)
 
 
 def in_fixed_order(events: Events, sources: Iterable[Request], warn: Callable[[str], None] = log.warning) -> Events:
-    """A database gives rows in any order unless it is asked for one, so there the last row must not win."""
-    if not all(source.query and not _ORDER_BY.search(source.query) for source in sources):
+    """Where rows come in any order, the last must not win."""
+    if not all(source.is_unordered for source in sources):
         return events
     if (fixed := events.lowest_last()) is not events:
         warn(
@@ -135,7 +134,7 @@ class _Fetch:
             if request.argument == STANDARD_INPUT:
                 place = self._standard_input()
             elif (url := Url.parse(request.argument)).scheme in DATABASES:
-                place = self._query(url, request.query or "")
+                place = self._query(url, request.query or "", sort=request.is_listing and request.is_unordered)
             else:
                 place = self._list(url)
             self.result.places[request] = place
@@ -157,11 +156,13 @@ class _Fetch:
         self.result.names[str(file)] = "standard input"
         return str(file)
 
-    def _query(self, url: Url, query: str) -> str:
+    def _query(self, url: Url, query: str, sort: bool) -> str:
         key = f"query-{_digest(f'{url} {query}')}"
         file = self.scratch / f"{key}.parquet"
         log.info("Querying %s", url)
         self.result.hashes[str(file)] = version = retried(lambda: save_query(url, query, file))
+        if sort:
+            sort_rows(file)
         self.ledger.enter(key, version, file)
         self.keys.append(key)
         self.result.names |= {str(file): str(url), f"{file}: Parquet": f"{url}: a query"}

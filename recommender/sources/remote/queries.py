@@ -7,9 +7,11 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from recommender.errors import RecommenderError
+from recommender.sources.frames import as_text
 from recommender.sources.remote import postgresql, sqlite
 from recommender.sources.remote.urls import Url
 
@@ -43,3 +45,12 @@ def save_query(url: Url, query: str, file: Path) -> str:
     if not n_rows:
         raise RecommenderError(f"{url}: the query gives no rows.")
     return hashlib.sha256(f"{schema} {n_rows} {total}".encode()).hexdigest()
+
+
+def sort_rows(file: Path) -> None:
+    """By every column as text, with nulls first, so that which row of a repeated id is the last never changes."""
+    rows = pq.read_table(file)
+    keys = pa.table([as_text(column.combine_chunks()).fill_null("") for column in rows.columns], rows.column_names)
+    pq.write_table(
+        rows.take(pc.sort_indices(keys, [(position, "ascending") for position in range(keys.num_columns)])), file
+    )

@@ -131,7 +131,7 @@ def _split_login(scheme: str, rest: str) -> tuple[str, str]:
 
 
 def without_secrets(text: str) -> str:
-    """Someone else's message, with the secret taken out of every URL in it."""
+    """A message with the secret taken out of every URL in it, even one that lost a slash by passing for a path."""
 
     def shown(match: re.Match[str]) -> str:
         try:
@@ -139,4 +139,5 @@ def without_secrets(text: str) -> str:
         except RecommenderError:
             return re.sub(r"(?<=://).*@|\?.*", "", match[0])
 
+    text = re.sub(r"(?i)\b([a-z][a-z0-9+]+:/)(?=[^/\s]\S*[@?])", r"\1/", text)
     return re.sub(_SCHEME.pattern + r"""\S*[^\s'"\],.:;)]""", shown, text, flags=re.IGNORECASE)

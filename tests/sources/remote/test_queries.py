@@ -140,3 +140,19 @@ def test_a_pair_that_is_rated_twice_does_not_depend_on_an_order_that_nobody_aske
     assert ratings(rows[::-1], "select user_id, item_id, rating from given ORDER\nBY day") == [5, 3]
     assert ratings(rows[::-1], "select user_id, item_id, rating, day as rated_at from given") == [5, 3]
     assert "the lowest counts" not in caplog.text
+
+
+@pytest.mark.parametrize("titles", [("Up", None, "Big"), ("Big", "Up", None)])
+def test_of_an_items_two_rows_only_order_by_lets_the_last_win(tmp_path, titles):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as shop, shop:
+        shop.execute("create table items (item_id, title)").executemany(
+            "insert into items values ('a', ?)", zip(titles)
+        )
+    (tmp_path / "ratings.csv").write_text("user,item,rating\nAnn,a,4\n")
+
+    def title(query):
+        ratings = read_ratings(tmp_path / "ratings.csv", items=f"sqlite:///{tmp_path}/shop.db", items_query=query)
+        return ratings.item_attributes["title"].to_pylist()
+
+    assert title("select * from items") == ["Up"]
+    assert title("select * from items where title not null order by title desc") == ["Big"]

@@ -1,12 +1,14 @@
 import copy
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from recommender.flows.cli.main import main
 
 import recommender
 from recommender.errors import RecommenderError
@@ -37,6 +39,16 @@ def test_a_url_is_shown_without_its_secret(typed, shown):
     assert str(Url.parse(typed)) == shown == str(Url.parse(shown))
     assert without_secrets(f"Unknown option '{typed}'.") == f"Unknown option '{shown}'."
     assert "CRET" not in repr(Url.parse(typed))
+
+
+@pytest.mark.parametrize("typed", ["postgresql://ann:SECRET@db/shop", "https://host/a.csv?token=SECRET"])
+@pytest.mark.parametrize("option", ["--config", "--out", "--user-col", "--layout"])
+def test_a_url_given_to_the_wrong_option_is_not_quoted_with_its_secret(tmp_path, capsys, typed, option):
+    (tmp_path / "ratings.csv").write_text("user,item,rating\nAnn,Up,4\n")
+    with suppress(SystemExit):
+        main(["preview", str(tmp_path / "ratings.csv"), option, typed])
+    assert "Error" in (error := capsys.readouterr().err)
+    assert "SECRET" not in error
 
 
 @given(st.text("aZ09@/?#:&[]!$ é", min_size=1), st.booleans())

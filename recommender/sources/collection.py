@@ -25,7 +25,7 @@ from recommender.sources.text import legible
 from recommender.sources.times import spelling
 from recommender.wording import counted, visible
 
-_MOST_FORMS = 6
+_MOST_FORMS, _PIECE = 6, 2**21
 _SKIPPED = {UNRATED: "", GUEST: " skipped (guests)", NO_ITEM: " skipped", RETURN: " skipped (a negative quantity)"}
 _SKIPPED[TOTALS] = " skipped (a row such as 'Total')"
 _PAIRS = pa.schema({"user_id": pa.string(), "item_id": pa.string()})
@@ -75,6 +75,9 @@ class Collection:
     def _give_up_rows(self) -> pa.Table:
         rows, self.rows = self.rows, Part().rows
         self.pieces = [piece._replace(part=piece.part._replace(rows=self.rows)) for piece in self.pieces]
+        for position in (0, 1):  # the ids are numbered a chunk at a time, at 12 bytes a row
+            pieces = [one[at : at + _PIECE] for one in rows[position].chunks for at in range(0, len(one), _PIECE)]
+            rows = rows.set_column(position, rows.field(position), pa.chunked_array(pieces))
         return rows
 
     def _titles(self) -> pa.Table:

@@ -87,7 +87,7 @@ class Gatherer(ExitStack):
             part.findings.encoding = text.encoding
         for name in () if is_exact else ("user_id", "item_id"):
             part = part._replace(rows=respelled(part.rows, name, without_points))
-        pa.default_memory_pool().release_unused()  # the parser's, which sorting could not reuse
+        pa.default_memory_pool().release_unused()  # which sorting could not reuse
         part = part.without(self.dropped)  # perhaps by their bare number, while this sheet was the only one
         return _prefixed(part, piece.prefix).without(self.dropped) if piece.prefix else part
 

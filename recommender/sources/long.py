@@ -15,7 +15,7 @@ from recommender.sources import part
 from recommender.sources.cells import RatingReader
 from recommender.sources.frames import as_ids, as_text
 from recommender.sources.grid import Chunk, Grid, is_absent, matches
-from recommender.sources.names import SUMMARY
+from recommender.sources.names import is_summary
 from recommender.sources.reading import Reading
 from recommender.sources.text import BROKEN
 from recommender.sources.times import read_times
@@ -30,7 +30,7 @@ _NOTHING += ["<NA>", "#N/A", "undefined", "(not set)", "-"]
 _NOBODY = _NOTHING + [spell(mark) for mark in ("guest", "anonymous") for spell in _SPELLINGS]
 _ROUNDED = r"^\d[.,]\d{1,5}E\+\d\d$"  # how Excel saves an ISBN or a barcode that it took for a number
 _NEGATIVE = r"^[-−–(] ?[\d.,]*[1-9]|[1-9][\d.,]*-$"
-_TOTALS = rf'(?i)^[\s,;|"]*{SUMMARY} *([^\pL ]|$)'
+_LABEL = r'^[\s,;|"]*(?P<label>[\pL ]*)'
 _HOPELESS = 100_000  # with this many rejects, and half of all rows so far, the rest is not worth waiting for
 
 
@@ -66,6 +66,7 @@ class Tidier:
             rejects.append(bad)
             if sum(map(len, rejects)) > max(_HOPELESS, self.n_rows / 2):
                 break
+        pa.default_memory_pool().release_unused()  # the parser's
         rejected = pa.concat_tables(rejects)
         part.check_rejected(rejected, self.n_rows, unit, allowed=0 if self.is_exact else part.MOST_REJECTED)
         findings = part.Findings(skipped=+self.skipped, out_of=self.ratings.out_of, disowned=self.ratings.disowned)
@@ -90,10 +91,11 @@ class Tidier:
         self.n_rows += len(is_lost) - int(np.count_nonzero(is_lost)) + len(lost)
 
         is_malformed = chunk.is_malformed()
-        nameless = lost[(faults["no user"] | faults["no item"] | is_malformed)[lost]]
-        totals = nameless[matches(chunk.text(nameless), _TOTALS)] if len(nameless) else nameless
-        self.skipped[TOTALS] += len(totals)
-        lost = np.setdiff1d(lost, totals, assume_unique=True)
+        if len(nameless := lost[(faults["no user"] | faults["no item"] | is_malformed)[lost]]):
+            labels = pc.extract_regex(chunk.text(nameless), _LABEL).field("label").dictionary_encode()
+            totals = nameless[np.array([*map(is_summary, labels.dictionary.to_pylist())])[labels.indices]]
+            self.skipped[TOTALS] += len(totals)
+            lost = np.setdiff1d(lost, totals, assume_unique=True)
         for why, is_skipped in skips.items():
             is_counted = is_skipped[lost] & ~is_malformed[lost]
             self.skipped[why] += int(is_counted.sum())
@@ -117,6 +119,7 @@ class Tidier:
         if "rating" in cells:
             values = self.ratings.read(cells["rating"])
             rows["rating"], faults[part.NOT_A_NUMBER] = pa.array(values, from_pandas=self.is_log), np.isinf(values)
+            rows["rating"] = pa.concat_arrays([rows["rating"]])  # in Arrow's memory, which can be given back
             if options.scale:
                 faults[part.OFF_SCALE] = (values < options.scale[0]) | (values > options.scale[1])
             if not self.is_log:

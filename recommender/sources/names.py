@@ -14,16 +14,22 @@ _NAMES = {
     "user": (
         "user uid usr",
         "customer cust client buyer shopper visitor member person household reviewer rater critic judge taster voter "
-        "respondent participant viewer reader listener benutzer nutzer kunde kunden utilisateur usuario cliente utente",
-        "profile account student subject player people email emailaddress session anonymous",
+        "respondent participant viewer reader listener consumer guest "
+        "benutzer nutzer kunde kunden utilisateur usuario cliente utente",
+        "profile account student learner friend subject player people email emailaddress session anonymous",
     ),
     "item": (
         "item iid",
         "product prod sku stockcode asin isbn article movie film show series anime video book song track album game "
-        "joke business place venue restaurant hotel recipe beer wine course app artikel produkt produit producto",
-        "title titel titre titulo artist content parentasin imdb tmdb tconst const variant",
+        "joke business place venue restaurant hotel recipe beer wine course app listing "
+        "artikel produkt produit livre producto produto pelicula filme libro prodotto",
+        "title titel titre titulo artist content work parentasin imdb tmdb tconst const variant",
     ),
-    "rating": ("rating", "score star overall rate grade vote bewertung", "point mark value preference note liked like"),
+    "rating": (
+        "rating",
+        "score star overall rate grade vote bewertung valoracion calificacion puntuacion avaliacao voto",
+        "point mark value preference pref note nota liked like weight",
+    ),
     "time": ("timestamp unixtime unixreviewtime epoch ts tstamp unix", "datetime date datum fecha", "time when day"),
     "event": ("event action behavior behaviour interaction activity", "type kind"),
     "order": ("position pos sequence seq step", "ordernumber ordernum orderno order"),
@@ -52,10 +58,11 @@ _TIERS = {kind: {one: at for at, some in enumerate(tiers) for one in some.split(
 _ID_ENDINGS = ("id", "ids", "key", "no", "nr", "num", "number", "nummer", "code", "uuid", "idx", "index")
 # What may follow "user" or "item". An id beats a handle, which beats a name.
 _FORMS = (_ID_ENDINGS, ("", "sku", "isbn", "asin"), ("handle", "slug", "email"), ("name", "title", "description"))
-_FILLERS = r"the|my|your|what|s|is|full|first|raw|hashed|anon|pseudo|line|lineitem|unique|out|of|to|utc|ms|grand"
+_FILLERS = (
+    r"the|my|your|what|s|is|full|first|raw|hashed|anon|pseudo|line|lineitem|unique|given|out|of|to|utc|ms|grand|all"
+)
 SURE = 10
 NOT_RATED = ("code", "list", "detail")
-SUMMARY = rf"(?:grand )?(?:{_NAMES['summary'][0].replace(' ', '|')}|overall)s?(?: (?:rating|score)s?)?"
 
 
 class Meaning(NamedTuple):
@@ -133,7 +140,9 @@ def _by_words(parts: list[str]) -> Meaning:
 
 def is_summary(name: str) -> bool:
     """Whether a label is like "Average rating" or "Grand total", as opposed to "Average Joe"."""
-    return re.fullmatch(SUMMARY, " ".join(words(name))) is not None
+    parts = [part for part in words(name) if not re.fullmatch(_FILLERS, part)]
+    own = [part for part in parts if _tier("rating", part) is None and not _as_id(part)]
+    return all(_tier("summary", part) is not None for part in own) if own else parts == ["overall"]
 
 
 def is_code(name: str) -> bool:

@@ -98,7 +98,7 @@ def _check_unchanged(seen: dict[Path, Seen]) -> None:
             raise RecommenderError(f"{path}: {CHANGED}")
 
 
-def _sources(sizes: dict[tuple[Path, str]], seen: dict[Path, Seen]) -> pa.Table:
+def _sources(sizes: dict[tuple[Path, str], int], seen: dict[Path, Seen]) -> pa.Table:
     rows = [(printable(path), seen[path].sha256, size, role) for (path, role), size in sizes.items()]
     times = pa.array([seen[path].stamp.modified_ns // 1000 for path, _ in sizes], TIME)
     return pa.table([*map(list, zip(*rows, strict=True)), times], ["path", "sha256", "n_rows", "role", "modified_at"])

@@ -40,7 +40,7 @@ def rated_columns(reading: Reading, columns: Columns, sheet: Sheet) -> list[Colu
 
     rows = rows[[cells.names[row] not in options.ignore_row for row in rows]]
     first_cells = cells.beside.fill_null("").to_pylist()  # a label such as "Total" may stand there
-    ordinary = across[[one.kind not in ("summary", "measure") for one in found]]
+    ordinary = across[[one.kind not in ("summary", "measure", "code") for one in found]]
     labels = [cells.names[row] or first_cells[row] for row in rows]
     is_stray = strays(_matrix(cells.values, cells.rows, cells.columns, rows, ordinary), labels, "row", options)
     reading.stray_lines = cells.lines[rows[is_stray]].tolist()

@@ -31,7 +31,7 @@ def strays(values: Floats, names: list[str], unit: str, options: ReadOptions) ->
     """Which rows of `values`, where NaN is no rating, are to be left out. In the sheet each is a "row" or a "col"."""
     lines, is_free = np.arange(len(names)), ~np.isin(names, options.keep)
     is_named = is_free & np.array(
-        [is_summary(one) or (unit == "col" and meaning(one) == ("measure", 0)) for one in names], bool
+        [is_summary(one) or (unit == "col" and meaning(one) in (("measure", 0), ("code", 0))) for one in names], bool
     )
     is_figure = is_free & ~is_named & np.isin([name.lower() for name in names], [*_FIGURES, "n", "stdev"])
     if len(lines) < 2 or is_named.all() or not values.size:

@@ -14,7 +14,7 @@ from recommender.sources.grid import Chunk, Grid, matches
 from recommender.sources.infer.header import grid_of
 from recommender.sources.names import meaning, subject_of
 from recommender.sources.options import ReadOptions
-from recommender.sources.part import rejects
+from recommender.sources.part import sound_rows
 from recommender.sources.sources import named_file
 
 
@@ -40,14 +40,12 @@ def _unlikeness(sheet: Grid) -> tuple[bool, ...]:
 
 def read_columns(grid: Grid) -> tuple[Chunk, pa.Table]:
     """A table's rows, and those that are malformed. A row may stop short."""
-    pieces, lines, rejected = [], [], []
+    found = []
     for chunk in grid.chunks(range(grid.width)):
         is_real = np.ones(len(chunk.lines), bool)
         doubtful = np.flatnonzero(matches(as_text(chunk.columns[0]).fill_null(""), r"^\s*([-=─`(+:{]|$)"))
         is_real[doubtful] = chunk.are_real(doubtful)
-        rejected.append(rejects(chunk, chunk.faults, np.flatnonzero(is_real & chunk.is_malformed())))
-        is_row = is_real & ~chunk.is_malformed()
-        pieces.append([column.filter(is_row) for column in chunk.columns])
-        lines.append(chunk.lines[is_row])
-    columns = [pa.concat_arrays(column) for column in zip(*pieces, strict=True)]
-    return Chunk(columns, np.concatenate(lines)), pa.concat_tables(rejected)
+        found.append(sound_rows(chunk, is_real))
+    chunks, rejected = zip(*found, strict=True)
+    columns = [pa.concat_arrays(pieces) for pieces in zip(*(chunk.columns for chunk in chunks), strict=True)]
+    return Chunk(columns, np.concatenate([chunk.lines for chunk in chunks])), pa.concat_tables(rejected)

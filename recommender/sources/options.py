@@ -6,9 +6,9 @@ import re
 from pathlib import PurePath
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from recommender.errors import RecommenderError, unknown_name
+from recommender.settings import checked
 
 LayoutName = Literal["long", "users-in-rows", "items-in-rows"]
 TimeUnit = Literal["unix", "seconds", "milliseconds", "microseconds", "nanoseconds", "spreadsheet", "digits"]
@@ -41,14 +41,10 @@ class ReadOptions(BaseModel):
     order_col: Text | None = Field(default=None, description="The column of positions in each user's history.")
     quantity_col: Text | None = Field(default=None, description="The column that is negative for a return.")
     title_col: Text | None = Field(default=None, description="The column of the log that gives its items' titles.")
-    layout: LayoutName | None = Field(
-        default=None, description="One rating or event a row (long), or a sheet of users by items."
-    )
+    layout: LayoutName | None = Field(default=None, description="One rating or event a row (long), or else a sheet.")
     scale: tuple[float, float] | None = Field(default=None, description="The lowest and highest possible rating.")
     missing: Texts = Field(default=[], description="A value that means 'not rated', such as 0. May be repeated.")
-    unrated_is_seen: bool = Field(
-        default=False, description="A row that marks an item as unrated keeps it out of that user's list."
-    )
+    unrated_is_seen: bool = Field(default=False, description="An unrated row keeps its item out of its user's list.")
     guest: Texts = Field(default=[], description="A user id that means 'nobody' in a log, such as 0. May be repeated.")
     ignore_col: Texts = Field(default=[], description="A column to leave out, by name or position. May be repeated.")
     ignore_row: Texts = Field(default=[], description="A row of a sheet to leave out, by its name. May be repeated.")
@@ -97,14 +93,7 @@ class ReadOptions(BaseModel):
     @classmethod
     def of(cls, **options: object) -> Self:
         """Options from keywords, with a user's mistake raised as a RecommenderError."""
-        for name in options:
-            if name not in cls.model_fields:
-                raise unknown_name("reading option", name, cls.model_fields)
-        try:
-            return cls.model_validate(options)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise RecommenderError(f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}.") from None
+        return checked(cls, options)
 
 
 class FrameOptions(ReadOptions):
@@ -124,9 +113,8 @@ class ReadSettings(ReadOptions):
         return given.model_dump(exclude_unset=True) if isinstance(given, ReadOptions) else given
 
     def for_table(self, name: str) -> ReadOptions:
-        own = [
-            options.model_dump(exclude_defaults=True)
-            for pattern, options in self.files.items()
-            if pattern and (f"/{name}".endswith(f"/{pattern}") or PurePath(name).match(pattern))
-        ]
-        return self.model_copy(update={key: value for options in own for key, value in options.items()})
+        own: dict[str, object] = {}
+        for pattern, options in self.files.items():
+            if pattern and (f"/{name}".endswith(f"/{pattern}") or PurePath(name).match(pattern)):
+                own |= options.model_dump(exclude_defaults=True)
+        return self.model_copy(update=own)

@@ -108,3 +108,10 @@ def check_rejected(rejected: pa.Table, n_rows: int, unit: str = "rows", allowed:
         limit = f", which is more than {allowed:.0%}" if allowed else ""
         count = f"{len(rejected):,} of {n_rows:,} {unit} cannot be read{limit}:"
         raise RecommenderError("\n".join([count, *lines, *advice]))
+
+
+def sound_rows(chunk: Chunk, is_real: Mask) -> tuple[Chunk, pa.Table]:
+    """A chunk's real rows that are well formed, and the others as rejected rows."""
+    is_sound = is_real & ~chunk.is_malformed()
+    rows = Chunk([column.filter(is_sound) for column in chunk.columns], chunk.lines[is_sound])
+    return rows, rejects(chunk, chunk.faults, np.flatnonzero(is_real & ~is_sound))

@@ -74,11 +74,9 @@ def ingest(
     sizes = {(path, role): size for role, one in read.items() for path, size in one.sizes.items()}
     rejected = [one.rejected() for one in read.values()]
     reading = pinned([piece for one in read.values() for piece in one.pieces], options)
-    summary, test_events = (
-        train.summary(events),
-        Events.from_rows(held_out.rows, scale=options.scale) if held_out else None,
-    )
-    if held_out and test_events is not None:
+    summary, test_events = train.summary(events), None
+    if held_out:
+        test_events = Events.from_rows(held_out.rows, scale=options.scale)
         rows, noun = (test_events.pairs, "rating") if test_events.is_all_rated else (test_events, "event")
         size = f"{counted(len(rows), noun)}; {held_out.losses(test_events)}"
         summary += [f"Test: {line}" for line in (*held_out.forms(), size)]
@@ -86,9 +84,8 @@ def ingest(
         sizes[described[role], f"{role}s"] = len(table)
         rejected.append(with_paths([(str(described[role]), lost)]))
         summary.append(visible(f"{described[role]}: {counted(len(table), role)}; {account}."))
-    return Ingested(
-        events, test_events, _sources(sizes, seen), pa.concat_tables(rejected), summary, reading, train.seen
-    )
+    table = _sources(sizes, seen)
+    return Ingested(events, test_events, table, pa.concat_tables(rejected), summary, reading, train.seen)
 
 
 def _check_unchanged(seen: dict[Path, Seen]) -> None:

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recommender.errors import RecommenderError
 from recommender.sources.cells import RatingReader
 from recommender.sources.frames import as_ids, as_text
-from recommender.sources.grid import Chunk, Grid
+from recommender.sources.grid import Chunk, Grid, flags
 from recommender.sources.long import Tidier
-from recommender.sources.part import Part, check_rejected, rejects
+from recommender.sources.part import Part, check_rejected, sound_rows
 from recommender.sources.reading import Reading
 from recommender.wording import counted
 
@@ -27,30 +28,27 @@ class Melted:
 
     def __init__(self, grid: Grid, across: list[int], key: int | None, reader: RatingReader, beside: int = 0) -> None:
         self.names: list[str | None] = []
-        cells, rows, rejected = [], [], []
+        pieces = []
         for chunk in grid.chunks([key or 0, beside, *across]):
-            names = [None] * len(chunk.lines) if key is None else as_ids(chunk.columns[0]).to_pylist()
-            is_real = chunk.are_real(np.arange(len(names))) if chunk.ragged else np.ones(len(names), bool)
-            is_real &= [name != grid.header[key or 0] for name in names]  # the header once more
-            rejected.append(rejects(chunk, chunk.faults, np.flatnonzero(is_real & chunk.is_malformed())))
-            is_row = is_real & ~chunk.is_malformed()
-            text = pa.concat_arrays([as_text(column.filter(is_row)) for column in chunk.columns[2:]])
-            values = reader.read(text)
+            is_real = chunk.are_real(np.arange(len(chunk.lines))) if chunk.ragged else np.ones(len(chunk.lines), bool)
+            is_header = flags(pc.equal(as_ids(chunk.columns[0]), grid.header[key or 0]))  # once more
+            rows, rejected = sound_rows(chunk, is_real & ~is_header)
+            values = reader.read(text := pa.concat_arrays(list(map(as_text, rows.columns[2:]))))
             filled = np.flatnonzero(~np.isnan(values))
-            column, row = np.divmod(filled, max(is_row.sum(), 1))
-            cells.append((row + len(self.names), np.array(across)[column], values[filled], text.take(filled)))
-            rows.append((chunk.lines[is_row], as_text(chunk.columns[1].filter(is_row))))
-            self.names += [name for name, is_kept in zip(names, is_row, strict=True) if is_kept]
-        (*numbers, texts), (lines, extras) = zip(*cells, strict=True), zip(*rows, strict=True)
-        self.rows, self.columns, self.values = map(np.concatenate, numbers)  # a value is infinite if it is no number
-        self.text, self.lines, self.beside = pa.concat_arrays(texts), np.concatenate(lines), pa.concat_arrays(extras)
-        self.rejected = pa.concat_tables(rejected)
+            column, row = np.divmod(filled, max(len(rows.lines), 1))
+            numbers = row + len(self.names), np.array(across)[column], values[filled], rows.lines
+            pieces.append((*numbers, text.take(filled), as_text(rows.columns[1]), rejected))
+            self.names += [None] * len(rows.lines) if key is None else as_ids(rows.columns[0]).to_pylist()
+        *arrays, texts, extras, rejects = zip(*pieces, strict=True)
+        self.rows, self.columns, self.values, self.lines = map(np.concatenate, arrays)  # a value is infinite if unread
+        self.text, self.beside = pa.concat_arrays(texts), pa.concat_arrays(extras)
+        self.rejected = pa.concat_tables(rejects)
 
 
 def read_wide(grid: Grid, reading: Reading) -> Part:
     options = reading.options
     down, across = ("user", "item") if options.layout == "users-in-rows" else ("item", "user")
-    roles: dict[str, int] = {**reading.roles}  # type: ignore[dict-item]
+    roles = dict[str, int](reading.roles.items())
     reader = RatingReader(options.missing, reading.two_way)
     sheet = Melted(grid, reading.across, roles.get(down), reader, roles.get("time", 0))
     check_rejected(sheet.rejected, len(sheet.names) + len(sheet.rejected))

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 from recommender.errors import RecommenderError
-from recommender.sources.infer.marks import check_marks
+from recommender.sources.infer.whole import check_marks
 
 BELL = {1: 60, 2: 110, 3: 270, 4: 340, 5: 210}
 

@@ -1,6 +1,7 @@
 """Whether a table is a sheet of users by items, and which way round."""
 
 import re
+from itertools import chain
 from typing import NamedTuple
 
 from recommender.errors import RecommenderError
@@ -10,6 +11,7 @@ from recommender.sources.reading import Role
 from recommender.sources.wide import grid_question
 
 _NOT_ITEMS = ("quantity", "measure", "summary", "order", "event", "code")
+_QUESTION = re.compile(r"(?is)(?!.*(name|who|mail|initials)).*\?")  # of a form, other than who is answering
 _WIDEST_LONG_WITHOUT_HEADER = 6
 
 
@@ -22,19 +24,16 @@ class Sheet(NamedTuple):
 def sheet_of(columns: Columns) -> Sheet | None:
     """None for a table with one rating or event a row."""
     given, asked = columns.given, columns.options.layout
-    if asked:
-        rows_are: Role = "item" if asked == "items-in-rows" else "user"
-        return None if asked == "long" else Sheet(rows_are, given.get(rows_are, _key(columns, rows_are)))
-    if given.keys() - {"user", "item", "time"} or {"user", "item"} <= given.keys():
+    ids: list[Role] = [role for role in ("user", "item") if role in given]
+    if asked == "long" or (not asked and (len(ids) > 1 or given.keys() - {*ids, "time"})):
         return None
-    is_form = bool(grid_columns(columns))
-    told = next((role for role in given if role != "time"), None)
-    key = given[told] if told else _key(columns, "user" if is_form else None)
-    if is_form:
-        return Sheet("user", key)
+    if asked or grid_columns(columns):
+        rows_are: Role = "item" if asked == "items-in-rows" else "user"
+        return Sheet(rows_are, given.get(rows_are, _key(columns, rows_are)))
+    key = given[ids[0]] if ids else _key(columns, "user", "item")
     if not (_has_items_across(columns, key) if columns.grid.has_header else _is_matrix(columns)):
         return None
-    return Sheet(told, key) if told else _way_round(columns, key)
+    return Sheet(ids[0], key) if ids else _way_round(columns, key)
 
 
 def grid_columns(columns: Columns) -> list[Column]:
@@ -43,33 +42,28 @@ def grid_columns(columns: Columns) -> list[Column]:
     return list(questions) if len(set(questions.values())) < len(questions) else []
 
 
-def _key(columns: Columns, rows_are: Role | None) -> Column | None:
-    free = columns.free
-    first_rated = next((column.position for column in free[1:] if column.is_scale), len(columns.all))
-
-    def rank(column: Column) -> int | None:
-        is_of_role = column.kind in ([rows_are] if rows_are else ["user", "item"])
-        is_before = column.position < first_rated
-        is_name = column.kind == "name" and (column.rank == 0 or "name" in words(column.name))
-        is_question = column.name.endswith("?") and not re.search("(?i)name|who|mail|initials", column.name)
-        is_label = column.is_text and column.is_varied and column.kind not in NOT_RATED and not is_question
-        is_number = column.position == 0 and column.n_distinct == len(column.filled) and column.is_whole
-        tests = (
-            is_of_role and column.is_sure(column.kind),
-            is_name and column.is_text,
-            is_of_role and (column.position == 0 or (column.is_varied and not column.is_scale)),
-            is_label and (is_before or not column.name),
-            is_before and (is_name or column.is_sure("id") or (column.kind == "id" and column.is_varied)),
-            is_before and columns.grid.has_header and not column.name,
-            is_number
-            and not column.kind
-            and (_is_beyond(column, free[1:50]) or (column.is_unique and column.counts_rows)),
-        )
-        return tests.index(True) if any(tests) else None
-
-    filled = [column for column in free if column.could_be_ids and 2 * len(column.filled) > len(column.sample)]
-    ranked = [(found, column) for column in filled if (found := rank(column)) is not None]
-    return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+def _key(columns: Columns, *roles: Role) -> Column | None:
+    """The column that names the rows: by its header, or else as varied text or ids ahead of the ratings."""
+    first_rated = next((column.position for column in columns.free[1:] if column.is_scale), len(columns.all))
+    filled = [one for one in columns.free if one.could_be_ids and 2 * len(one.filled) > len(one.sample)]
+    names = [one for one in filled if one.kind == "name" and (one.rank == 0 or "name" in words(one.name))]
+    ahead = [one for one in filled if one.position < first_rated and not _QUESTION.fullmatch(one.name)]
+    unheaded = [one for one in filled if not one.name]
+    first = [one for one in filled[:1] if not one.position and one.n_distinct == len(one.filled) and one.is_whole]
+    likeliest = chain(
+        (one for one in filled if one.is_sure(*roles)),
+        (one for one in names if one.is_text),
+        (one for one in filled if one.kind in roles and (not one.position or (one.is_varied and not one.is_scale))),
+        (one for one in ahead + unheaded if one.is_text and one.is_varied and one.kind not in NOT_RATED),
+        (one for one in ahead if one in names or one.is_sure("id") or (one.kind == "id" and one.is_varied)),
+        (one for one in ahead if columns.grid.has_header and not one.name),
+        (
+            one
+            for one in first
+            if not one.kind and (_is_beyond(one, columns.free[1:50]) or one.is_unique & one.counts_rows)
+        ),
+    )
+    return next(likeliest, None)
 
 
 def _is_beyond(column: Column, others: list[Column]) -> bool:
@@ -137,10 +131,9 @@ def _starts_with_ids(free: list[Column], rated: list[Column]) -> bool:
 def _way_round(columns: Columns, key: Column | None) -> Sheet:
     if key is None:
         return Sheet("user", None, is_by_position=True)
+    if (corner := meaning(re.split(r"[/\\]", key.name)[0]).kind) in ("user", "item"):  # "user / item"
+        return Sheet("user" if corner == "user" else "item", key)
     across = {meaning(one.name.rstrip("0123456789")).kind for one in columns.free if one.is_scale and one is not key}
-    corner = [meaning(part).kind for part in re.split(r"[/\\]", key.name)]  # "user / item"
-    if corner[0] in ("user", "item"):
-        return Sheet("user" if corner[0] == "user" else "item", key)
     describes_items = any(one.is_text and re.fullmatch("(?i)genres?|director|author", one.name) for one in columns.free)
     if across == {"user"} or describes_items:
         return Sheet("item", key)

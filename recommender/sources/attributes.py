@@ -78,10 +78,8 @@ def read_attributes(
 
 
 def _key(grid: Grid, columns: list[pa.Array], role: str, rated: pa.Array | None) -> int:
-    ranks = [
-        own if kind == role else SURE - 1 if (kind, own) == ("id", 0) else 100
-        for kind, own in map(meaning, grid.header)
-    ]
+    meanings = map(meaning, grid.header)
+    ranks = [one.rank if one.kind == role else SURE - 1 if one == ("id", 0) else 100 for one in meanings]
     likely = sorted(range(grid.width), key=ranks.__getitem__)[:50]
     if rated is None or not len(rated):
         return likely[0]

@@ -161,9 +161,7 @@ def pinned(pieces: Sequence[Piece], options: ReadOptions) -> dict[str, Any]:
             "encoding": None if (encoding or "").startswith("utf") else encoding,  # those are never mistaken
         }
         own = piece.reading.options.model_dump(mode="json", exclude_defaults=True)
-        tables[printable(piece.name)] = own | {
-            name: value for name, value in found.items() if value and name not in own
-        }
+        tables[printable(piece.name)] = own | {key: value for key, value in found.items() if value and key not in own}
     return as_settings(tables, unshared=() if options.encoding else ("encoding",))  # which would hold for --items too
 
 

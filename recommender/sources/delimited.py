@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -34,12 +34,9 @@ def first_rows(text: Text, separator: str) -> dict[int, list[str]]:
         return {}
     chunk = _Records(text.head[:size], text.head[size:], separator).chunk(1, width, range(width), width + 1)
     columns = [column.to_pylist() for column in chunk.columns if column.null_count < len(column)]
-    rows = zip(chunk.lines.tolist(), chunk.text(np.arange(len(chunk.lines))).to_pylist(), *columns, strict=True)
-    return {
-        line: [cell.strip() for cell in cells if cell is not None]
-        for line, whole, *cells in rows
-        if not re.match(DECORATION, whole)
-    }
+    is_row = ~matches(chunk.text(np.arange(len(chunk.lines))), DECORATION)
+    rows = compress(zip(chunk.lines.tolist(), *columns, strict=True), is_row)
+    return {line: [cell.strip() for cell in cells if cell is not None] for line, *cells in rows}
 
 
 def text_grid(text: Text, form: str, separator: str, header: list[str], rows: dict[int, list[str]]) -> Grid:

@@ -28,9 +28,8 @@ class Dropped:
         if not len(given):
             return cls()
         listed = pa.concat_arrays([given, without_points(given)]).unique().sort()
-        return cls(
-            hashlib.sha256(json.dumps(listed.to_pylist()).encode()).hexdigest(), lambda ids: pc.is_in(ids, listed)
-        )
+        key = hashlib.sha256(json.dumps(listed.to_pylist()).encode()).hexdigest()
+        return cls(key, lambda ids: pc.is_in(ids, listed))
 
     def hidden_in(self, text: str) -> str:
         """The text with … for these users. An id may have any characters, so each run of words and signs is tried."""

@@ -126,7 +126,7 @@ class _Opener(ExitStack):
             file.writelines(blocks())
             file.seek(0)
         if start.startswith((b"PAR1", b"ARROW1")):
-            return [Table(member, "", cache(partial(_parquet_grid if start[:1] == b"P" else _feather_grid, file)))]
+            return [Table(member, "", cache(partial(_arrow_grid, "Parquet" if start[:1] == b"P" else "Feather", file)))]
         if is_tar:
             return self._members(_tar_members(file), member, depth)
         if start.startswith(b"PK") and not workbooks.is_workbook(archive := ZipFile(file)):
@@ -170,28 +170,23 @@ def _text(start: bytes, text: Text) -> Grid | Text:
     return json_grid(text) or text
 
 
-def _parquet_grid(source: IO[bytes]) -> Grid:
+def _arrow_grid(form: str, source: IO[bytes]) -> Grid:
     from pyarrow.parquet import ParquetFile
 
-    file = ParquetFile(source)
-    names = file.schema_arrow.names
+    file = ParquetFile(source) if form == "Parquet" else pa.ipc.open_file(source)
+    schema = file.schema_arrow if form == "Parquet" else file.schema
+    names = schema.names
     # pandas stores its index last, and under a made-up name if it had none.
-    index = [name for name in (file.schema_arrow.pandas_metadata or {}).get("index_columns", []) if name in names]
+    index = [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if name in names]
     names = [*index, *(name for name in names if name not in index)]
 
     def batches(wanted: Sequence[int]) -> Iterator[list[pa.Array]]:
         taken = [names[position] for position in wanted]
-        for batch in file.iter_batches(2**21 // max(len(taken), 1), columns=taken):
+        size = 2**21 // max(len(taken), 1)
+        for batch in file.iter_batches(size, columns=taken) if form == "Parquet" else file.read_all().to_batches(size):
             yield [batch[name] for name in taken]
 
-    return typed_grid("Parquet", ["" if name.startswith("__index_level_") else name for name in names], batches)
-
-
-def _feather_grid(file: IO[bytes]) -> Grid:
-    table = pa.ipc.open_file(file).read_all()
-    return typed_grid(
-        "Feather", table.column_names, lambda wanted: iter([[table[at].combine_chunks() for at in wanted]])
-    )
+    return typed_grid(form, ["" if name.startswith("__index_level_") else name for name in names], batches)
 
 
 def _frame_grid(frame: "pd.DataFrame") -> Grid:

@@ -52,10 +52,7 @@ class Gatherer(ExitStack):
         with self:
             found = [self._decide(group, members) for group in groups]
             settle_times([(piece.name, piece.reading.timing) for group in found for piece in group])
-            found = [
-                [one._replace(part=self.part(one)) if one.reading.options.layout else one for one in group]
-                for group in found
-            ]
+            found = [list(map(self._filled, group)) for group in found]
         self._open.clear()
         return found
 
@@ -72,6 +69,9 @@ class Gatherer(ExitStack):
             pieces += [Piece(path, reading) for reading in readings or [Reading()]]
         chosen = without_side_tables([(piece.name, piece.reading) for piece in pieces], self.options)
         return _numbered_apart([piece._replace(reading=one) for piece, one in zip(pieces, chosen, strict=True)])
+
+    def _filled(self, piece: Piece) -> Piece:
+        return piece._replace(part=self.part(piece)) if piece.reading.options.layout else piece
 
     def readings(self, path: str) -> list[Reading]:
         with self._tables(path) as tables:

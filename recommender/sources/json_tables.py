@@ -29,10 +29,8 @@ def json_grid(text: Text) -> Grid | None:
         return None
     lines = opening[start.end() :].split(b"\n", 5)[:5]
     objects = [fields for line in lines if (fields := _object(line)) is not None]
-    is_one_record = len(objects) == 1 and all(
-        len(key) == 1 and type(one) is not list for key, one in objects[0].items()
-    )
-    if lines[0].startswith(b"{") and lines[0].strip() != b"{" and (len(objects) > 1 or is_one_record):
+    is_flat = all(len(key) == 1 and not isinstance(one, list) for fields in objects for key, one in fields.items())
+    if lines[0].startswith(b"{") and lines[0].strip() != b"{" and (len(objects) > 1 or (objects and is_flat)):
         head = text.head.split(b"\n", 10 * SAMPLE_ROWS)[:-1]
         return _grid("JSON Lines", filter(None, map(_object, head)), text.blocks)
     document = bytearray()
@@ -119,11 +117,6 @@ def _are_fields(names: Iterable[str]) -> bool:
     """Whether an object's keys are the names of columns, and not ids, one of which may happen to look like one."""
     first = list(islice(names, 100))
     known = [one for one in map(meaning, first) if one.kind in ("user", "item", "rating", "time")]
-    has_id = any(one.rank < 2 and one.kind in ("user", "item") for one in known)
-    has_ids = {"user", "item"} <= {one.kind for one in known}
-    return (
-        has_id
-        or has_ids
-        or (len(known) > 1 and min(one.rank for one in known) < SURE)
-        or bool({"title", "name"} & {*first})
-    )
+    ids = [one for one in known if one.kind in ("user", "item")]
+    has_ids = any(one.rank < 2 for one in ids) or len({one.kind for one in ids}) == 2
+    return has_ids or (len(known) > 1 and min(one.rank for one in known) < SURE) or "title" in first or "name" in first

@@ -7,7 +7,7 @@ import hashlib
 import json
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,11 +32,8 @@ class Seen(NamedTuple):
 def open_mirror(path: Path) -> Iterator["Mirror"]:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        mirror = Mirror(path)
-        try:
+        with closing(Mirror(path)) as mirror:
             yield mirror
-        finally:
-            mirror.database.close()
     except duckdb.Error as error:
         raise RecommenderError(f"{path} cannot be used: {error}") from None
 
@@ -55,10 +52,13 @@ class Mirror:
         self.database.execute(statement("staging/open_store"))
         self.memos = {key: json.loads(value) for key, value in self.database.sql("from memos").fetchall()}
 
-    def clear(self) -> None:
-        """Deletes the file, as deleted rows would stay on disk."""
+    def close(self) -> None:
         if hasattr(self, "database"):
             self.database.close()
+
+    def clear(self) -> None:
+        """Deletes the file, as deleted rows would stay on disk."""
+        self.close()
         for file in (self._path.with_name(f"{self._path.name}.wal"), self._path):
             file.unlink(missing_ok=True)
         self._open()
@@ -85,10 +85,8 @@ class Mirror:
         self.database.begin()
         for name in dropped:
             self.database.execute(f"drop table {name}")
-        for name, table in {
-            **tables,
-            "memos": pa.table({"key": [*memos], "value": [*map(json.dumps, memos.values())]}),
-        }.items():
+        listed = pa.table({"key": [*memos], "value": [*map(json.dumps, memos.values())]})
+        for name, table in (tables | {"memos": listed}).items():
             self.database.register("incoming", table).execute(f"create or replace table {name} as from incoming")
         self.database.unregister("incoming").commit()
         self.memos = memos

@@ -40,18 +40,16 @@ _NAMES = {
         "age gender sex year month latitude longitude duration runtime progress finished status responsetype "
         "price cost amount revenue sale profit discount tax shipping preis prix precio",
     ),
-    "code": ("zip zipcode postcode postal phone ean upc",),
+    "code": ("zip zipcode postcode postal phone ean upc invoice transaction basket",),
     "list": ("genre tags categories keywords authors actors cast topics",),
-    "detail": (
-        "comment feedback review text body summary category tag brand city state country ip url uri link language "
-        "author director publisher occupation invoice transaction basket",
-    ),
+    "review": ("review comment feedback text body summary",),
+    "detail": ("category tag brand city state country ip url uri link language author director publisher occupation",),
 }
 _FILE_NAMES = {
     "other": "tag link genre genome occupation info trust friend category read tip keyword credit",
     "log": "rating review score vote train training base interaction response event click purchase order sale "
-    "transaction",
-    "item": f"{_NAMES['item'][1]} item title artist catalog catalogue meta",
+    "transaction invoice receipt",
+    "item": "item movie film book product title anime game song artist business recipe catalog catalogue meta article",
     "user": "user customer people member profile",
 }
 _TIERS = {kind: {one: at for at, some in enumerate(tiers) for one in some.split()} for kind, tiers in _NAMES.items()}
@@ -62,7 +60,7 @@ _FILLERS = (
     r"the|my|your|what|s|is|full|first|raw|hashed|anon|pseudo|line|lineitem|unique|given|out|of|to|utc|ms|grand|all"
 )
 SURE = 10
-NOT_RATED = ("code", "list", "detail")
+NOT_RATED = ("code", "list", "review", "detail")
 
 
 class Meaning(NamedTuple):
@@ -134,7 +132,7 @@ def _by_words(parts: list[str]) -> Meaning:
         return Meaning("rating", 2 * SURE + 1 if None in own else SURE * (0 not in own) + 1)
     if len(parts) == 2 and _tier("event", parts[0]) == 0 and last in ("type", "name", "kind"):
         return Meaning("event", 1)
-    kinds = [kind for kind in ("event", "order", "name", "code", "list", "detail") if _tier(kind, last) is not None]
+    kinds = [kind for kind in ("event", "order", "name", *NOT_RATED) if _tier(kind, last) is not None]
     return Meaning(kinds[0], 2 * SURE) if kinds else Meaning()
 
 

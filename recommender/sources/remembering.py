@@ -76,14 +76,12 @@ def _digest(*values: object) -> str:
 
 def _encoded(part: Part) -> dict[str, pa.Table]:
     """A column of text is stored as its distinct values, in `texts`, and each row's place among them."""
-    coded = {name: part.rows[name].chunk(0) for name in part.rows.column_names if part.rows[name].type == ID}
-    rows = pa.table(
-        {name: coded[name].indices if name in coded else part.rows[name] for name in part.rows.column_names}
-    )
-    texts = [
-        pa.table({"name": pa.repeat(name, len(one.dictionary)), "text": one.dictionary}) for name, one in coded.items()
-    ]
-    return {"rows": rows, "texts": pa.concat_tables(texts)} | ({"rejected": part.rejected} if part.rejected else {})
+    rows, texts = dict(zip(part.rows.column_names, part.rows.columns, strict=True)), []
+    for name in [name for name in rows if rows[name].type == ID]:
+        ids, rows[name] = rows[name].chunk(0).dictionary, rows[name].chunk(0).indices
+        texts.append(pa.table({"name": pa.repeat(name, len(ids)), "text": ids}))
+    rejected = {"rejected": part.rejected} if len(part.rejected) else {}
+    return {"rows": pa.table(rows), "texts": pa.concat_tables(texts), **rejected}
 
 
 def _decoded(findings: Findings, rows: pa.Table, texts: pa.Table, *rejected: pa.Table) -> Part:

@@ -38,6 +38,7 @@ _GROUPED = r"\d{1,3}(?:[,.\s]\d{3}){3,4}"  # a Unix time as a spreadsheet may sh
 _MICROSECONDS: dict[TimeUnit, float] = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
 UNIT_LIMITS = dict(zip(_MICROSECONDS, (1e10, 1e14, 1e17, 9e18), strict=True))
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in days
+_NO_TIME = ("0000-00-00", "NaT")
 _SAMPLE, _ROUNDS = 100, 8
 
 
@@ -87,10 +88,8 @@ def read_times(column: pa.Array, timing: Timing, options: ReadOptions) -> tuple[
     values = _parsed(cells, [given.replace("%Z", "%z"), given]) if given else pa.nulls(len(cells), TIME)
     values = _spelled(cells, pc.coalesce(values, _counted(numbers_among(cells), timing)), timing.order)
     is_unreadable = flags(values.is_null())
-    left = cells.filter(is_unreadable).to_pylist()
-    is_unreadable[is_unreadable] = [
-        not (read_rating(cell or "") is UNRATED or cell.startswith(("0000-00-00", "NaT"))) for cell in left
-    ]
+    left = [cell or "" for cell in cells.filter(is_unreadable).to_pylist()]
+    is_unreadable[is_unreadable] = [not (read_rating(one) is UNRATED or one.startswith(_NO_TIME)) for one in left]
     return values.take(encoded.indices), flags(pa.array(is_unreadable).take(encoded.indices))
 
 
@@ -123,9 +122,7 @@ def _counted(numbers: pa.Array, timing: Timing) -> pa.Array:
     if timing.unit == "spreadsheet":
         microseconds = np.round((counts - _SPREADSHEET_EPOCH) * 86_400) * 1e6
     else:  # since 1973, the size of a Unix time gives its unit
-        by_size = np.select(
-            [np.abs(counts) < limit for limit in UNIT_LIMITS.values()], [*_MICROSECONDS.values()], np.nan
-        )
+        by_size = np.array([*_MICROSECONDS.values(), np.nan])[np.searchsorted([*UNIT_LIMITS.values()], abs(counts))]
         microseconds = counts * _MICROSECONDS.get(timing.unit or "unix", by_size)
     is_date = (microseconds > -6e16) & (microseconds < 2.5e17)  # in the years 1 to 9999
     return pa.array(np.round(microseconds), mask=~is_date).cast(pa.int64(), safe=False).cast(TIME)

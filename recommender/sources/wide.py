@@ -53,10 +53,8 @@ def read_wide(grid: Grid, reading: Reading) -> Part:
     sheet = Melted(grid, reading.across, roles.get(down), reader, roles.get("time", 0))
     check_rejected(sheet.rejected, len(sheet.names) + len(sheet.rejected))
     is_row = ~np.isin(sheet.lines, reading.stray_lines) & [name not in options.ignore_row for name in sheet.names]
-    numbers = (f"{'unnamed ' * (down in roles)}{number}" for number in np.cumsum(is_row).tolist())
-    names = [
-        (name or number) if kept else None for name, number, kept in zip(sheet.names, numbers, is_row, strict=True)
-    ]
+    labels = (f"{'unnamed ' * (down in roles)}{number}" for number in np.cumsum(is_row).tolist())
+    names = [(name or label) if kept else None for name, label, kept in zip(sheet.names, labels, is_row, strict=True)]
     ids, notes = {}, []
     for role, found in ((down, names), (across, _column_names(grid.header, reading.across))):
         ids[role] = pa.array(apart := _told_apart(found), pa.string())

@@ -87,3 +87,9 @@ def test_a_broken_byte_costs_its_row_and_garbles_no_other(collect):
     found = collect(b"user,item,rating\n" + "Zoë,Amélie,4\n".encode() * 200 + b"L\xe9a,Up,3\n")
     assert found.rows["user_id"].unique().to_pylist() == ["Zoë"]
     assert found.rejected()["line"].to_pylist() == [202]
+
+
+def test_a_broken_byte_among_the_first_accents_is_asked_about_and_garbles_nothing(read, refusal):
+    content = "user,item,rating,note\nZoë,Amélie,4,".encode() + b"caf\xe9\n" + "Léa,Léon,3,\n".encode()
+    assert "--encoding utf-8" in refusal(content)
+    assert read(content, encoding="utf-8") == "Zoë/Amélie=4 Léa/Léon=3"

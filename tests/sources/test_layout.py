@@ -189,3 +189,17 @@ def test_ids_that_excel_rounded_are_not_merged(read, refusal):
 def test_a_question_that_leaves_the_scale_is_not_taken_for_an_item(refusal):
     rows = "".join(f"P{n},{n % 8},{n % 5 + 1},{n * 2 % 5 + 1},{n * 3 % 5 + 1},{n // 5 + 1}\n" for n in range(24))
     assert "--ignore-col 'Films a week?'" in refusal("Name,Films a week?,Up,Heat,Jaws,Big\n" + rows)
+
+
+def test_a_person_called_max_is_no_maximum_unless_next_to_the_average(read):
+    content = "name,Up,Heat\nAnn,4,2\nMax,5,3\nBo,5,3\nCy,2,1\nMovie average,4,2.25\n"
+    assert read(content) == "Ann/Up=4 Ann/Heat=2 Max/Up=5 Max/Heat=3 Bo/Up=5 Bo/Heat=3 Cy/Up=2 Cy/Heat=1"
+
+
+def test_a_column_with_no_header_is_asked_about_by_its_position(read, refusal):
+    content = "".join(f"P{n},{n % 8},{n % 5 + 1},{n * 2 % 5 + 1},{n * 3 % 5 + 1},{n // 5 + 1},3\n" for n in range(24))
+    assert "--ignore-col '2'" in refusal(content)
+    assert (len(read(content, ignore_col="2").split()), len(read(content, keep="2", scale=(0, 7)).split())) == (
+        120,
+        144,
+    )

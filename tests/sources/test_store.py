@@ -4,6 +4,7 @@ import tempfile
 import time
 import zipfile
 
+import duckdb
 import pandas as pd
 import pytest
 
@@ -194,3 +195,18 @@ def test_the_gaps_of_a_sheet_are_never_seen(ingest, tmp_path):
     found = ingest([tmp_path / "sheet.csv"], {"missing": 0, "unrated_is_seen": True})
     assert not len(found.seen_pairs)
     assert "does not apply to a sheet" in found.summary[0]
+
+
+def test_a_store_with_other_tables_is_deleted_whole(ingest, tmp_path):
+    with duckdb.connect(tmp_path / "store.duckdb") as older:
+        older.execute("create table ratings as select 'Forgetme' as user_id")
+    assert len(ingest().events) == 4
+    assert b"Forgetme" not in (tmp_path / "store.duckdb").read_bytes()
+
+
+def test_a_removed_files_tables_leave_the_store(ingest, folder, tmp_path):
+    ingest()
+    (folder / "b.csv").unlink()
+    ingest()
+    with duckdb.connect(tmp_path / "store.duckdb") as held:
+        assert "Jaws" not in str([held.table(name).fetchall() for (name,) in held.sql("show tables").fetchall()])

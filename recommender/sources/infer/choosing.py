@@ -45,9 +45,8 @@ def without_side_tables(named: Sequence[tuple[str, Reading]], options: ReadOptio
     subjects = {name: subject_of(name) for name, _ in named}
     has_main = any(subjects[name] == "log" or (not subjects[name] and one.is_plain) for name, one in named)
     sides = {name for name, subject in subjects.items() if has_main and subject not in (None, "log")}
-    has_ratings = any(
-        one.options.layout and not one.is_log and (one.is_plain or name not in sides) for name, one in named
-    )
+    main = [one for name, one in named if one.is_plain or name not in sides]
+    has_ratings = any(one.options.layout and not one.is_log for one in main)
     readings = []
     for name, reading in named:
         is_declared_log = has_ratings and options.for_table(name).rating_col == NONE

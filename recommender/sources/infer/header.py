@@ -33,10 +33,8 @@ def grid_of(table: Table, options: ReadOptions) -> tuple[Grid, dict[str, object]
     else:
         top = next((place for place, line in enumerate(lines) if line >= options.header_row > 0), None)
     header, first = ([], 0) if not rows else _no_header(rows) if top is None else _header(rows, top)
-    form = (
-        "text in one column" if separator == _ONE_COLUMN else f"text with {_SEPARATORS.get(separator, repr(separator))}"
-    )
-    form = f"sheet {text.sheet!r} of a workbook" if text.sheet else form
+    gaps = "in one column" if separator == _ONE_COLUMN else f"with {_SEPARATORS.get(separator, repr(separator))}"
+    form = f"sheet {text.sheet!r} of a workbook" if text.sheet else f"text {gaps}"
     if n_skipped := first if top is None else top:
         form += f", below {counted(n_skipped, 'line')} of other text"
     grid = text_grid(text, form, separator, header, {line: found[line] for line in lines[first:]})
@@ -47,7 +45,7 @@ def grid_of(table: Table, options: ReadOptions) -> tuple[Grid, dict[str, object]
 def _separator(head: bytes) -> str:
     """The one that splits the first lines most evenly."""
     start = b"\n".join(head.split(b"\n", 200)[:-1]).decode()
-    if declared := re.match(r'"?sep=([ -~\t])"?\n', start):
+    if declared := re.match(r'"?sep=([ !#-~\t])"?\n', start):
         return declared[1]
     lines = [line for line in start.split("\n") if not re.match(DECORATION, line) and not line.startswith("# ")]
     if not lines:

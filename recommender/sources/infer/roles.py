@@ -8,7 +8,7 @@ import numpy as np
 from recommender.errors import RecommenderError
 from recommender.sources.cells import RatingReader, is_two_way
 from recommender.sources.infer.columns import Column, Columns, listing
-from recommender.sources.names import SURE, words
+from recommender.sources.names import SURE, subject_of, words
 from recommender.sources.reading import Purpose, Role
 
 # Values, unlike names, are evidence of what a column is.
@@ -75,7 +75,7 @@ class Roles:
 
     def _named_id(self, role: Role) -> None:
         named = [one for one in self._named(role) if one.could_be_ids and role not in self.given]
-        if any(words(one.name)[-1:] in (["body"], ["text"], ["review"]) for one in self.left):
+        if self._named("review"):
             named.sort(key=lambda one: words(one.name) == ["title"])  # beside a review, that may be its own title
         if named and (role == "item" or self.columns.grid.is_all_sampled):  # a long log may well start with guests
             if role == "user" and not any(one.filled for one in named):
@@ -108,10 +108,8 @@ class Roles:
             is_an_ids_own = n_columns > 4 and any(map(one.follows, self._ids))
             return one.is_time and not one.kind and (is_in_place or not one.could_be_ids) and not is_an_ids_own
 
-        named, unfilled = (
-            filter(holds_times, self._named("time")),
-            (one for one in self._named("time") if not one.filled),
-        )
+        named = filter(holds_times, self._named("time"))
+        unfilled = (one for one in self._named("time") if not one.filled)
         self._give("time", [*sorted(named, key=rank), *filter(is_the_rows, self.left), *unfilled][:1])
 
     def _other_ids(self) -> None:
@@ -155,9 +153,7 @@ class Roles:
         """Empty only if no column could be one: ratings must not turn into clicks unnoticed."""
         left, time = [one for one in self.left if one.said or self.has_header], self.given["time"]
         fits = list(filter(self._may_rate, left))
-        is_third = (
-            left and not self.has_header and not self.given["event"] and not (time and time.position < left[0].position)
-        )
+        is_third = left and not (self.has_header or self.given["event"] or (time and time.position < left[0].position))
         if is_third and (len(left) < 3 or fits in ([], left[:1])):
             return left[:1]  # whatever it holds: a row that does not fit is then named
         if self.purpose == "newcomer" and len(fits) == 1 == len(left) and fits[0].could_rate:
@@ -172,14 +168,10 @@ class Roles:
         )
 
     def _may_rate(self, column: Column) -> bool:
-        is_unknown = column.kind in ("", "rating") or words(column.name)[-1:] in (["review"], ["feedback"])
+        is_unknown = column.kind in ("", "rating", "review")
         is_unknown |= bool(column.numbers) and (column.kind == "name" or column.is_sure("event"))  # a "label" of 0 or 1
-        is_constant = column.n_distinct == 1 < len(column.filled) == len(column.sample)
-        if (
-            not is_unknown
-            or (column.counts_rows and not column.position)
-            or (is_constant and not 1 < column.highest <= 10)
-        ):
+        is_flag = column.n_distinct == 1 < len(column.filled) == len(column.sample) and not 1 < column.highest <= 10
+        if not is_unknown or is_flag or (column.counts_rows and column.position == 0):
             return False
         recurring = [one for one in self._ids if 4 < one.n_distinct < len(column.filled) / 2]
         if len(column.filled) > 50 and column.n_distinct > 1 and any(column.follows(one, 0) for one in recurring):
@@ -188,9 +180,8 @@ class Roles:
         if is_of_a_sale and (is_two_way(column.said) or any(number * 2 % 1 for number in column.numbers)):
             return False  # a shop's flags and sums of money
         n_opinions = sum(bool(_OPINIONS.match(cell)) for cell in column.said) if column.n_distinct <= 12 else 0
-        return (
-            column.could_rate or 3 * n_opinions > len(column.said) or (column.kind == "rating" and bool(column.numbers))
-        )
+        is_named = column.kind == "rating" and bool(column.numbers)
+        return column.could_rate or is_named or 3 * n_opinions > len(column.said)
 
     def _rates_later(self, column: Column) -> bool:
         """The first rows of a sorted table may all be alike."""
@@ -208,9 +199,8 @@ class Roles:
             return
         item, times = self._ids[-1], self.given["time"]
         mark = r"^\[.*,.*\]$" + "|[,;|]" * item.name.lower().endswith("s")
-        if not self.columns.options.item_col and 2 * sum(bool(re.search(mark, one)) for one in item.filled) > len(
-            item.filled
-        ):
+        n_lists = sum(bool(re.search(mark, one)) for one in item.filled)
+        if "item" not in self.columns.given and 2 * n_lists > len(item.filled):
             raise RecommenderError(f"{item.label} holds lists, such as {item.filled[0][:60]!r}. Save one item a row.")
         positions = [one for one in self._named("order") if one.numbers and all(map(float.is_integer, one.numbers))]
         self._give("order", [] if times and times.filled else positions[:1])
@@ -237,8 +227,7 @@ def _outdoes(rival: Column, surest: Column) -> bool:
 
 def _may_name(column: Column, role: Role) -> bool:
     if column.kind == "id":  # but not a row's number, nor an order's
-        is_of_a_record = re.search("order|invoice|transaction|review|rating|receipt", column.name.lower())
-        return not is_of_a_record and not (column.rank == 0 and column.counts_rows)
+        return subject_of(column.name) != "log" and not (column.rank == 0 and column.counts_rows)
     kinds = ("", "name", "event") if role == "item" else ("",)
     return column.is_sure("name") or (bool(column.name) and column.kind in kinds)
 

@@ -61,7 +61,7 @@ def rated_columns(reading: Reading, columns: Columns, sheet: Sheet) -> list[Colu
     is_stray = _strays(_matrix(cells.values, cells.rows, cells.columns, rows, ordinary), labels, "row", options)
     reading.stray_lines = cells.lines[rows[is_stray]].tolist()
     by_column = _matrix(cells.values, cells.columns, cells.rows, across, rows[~is_stray])
-    is_stray = _strays(by_column, [one.name for one in found], "col", options)
+    is_stray = _strays(by_column, [one.name or str(one.position + 1) for one in found], "col", options)
     kept = [one for one, is_left_out in zip(found, is_stray, strict=True) if not is_left_out]
 
     reading.across, other = across[~is_stray].tolist(), "item" if sheet.rows_are == "user" else "user"
@@ -115,7 +115,8 @@ def _strays(values: Floats, names: list[str], unit: str, options: ReadOptions) -
             if not is_stray[line] and not _is_apart(values[line], bases[0]):
                 raise _question(names[line], "is on the scale of the ratings, and is not computed from them", unit)
         is_stray |= is_named
-        for line in lines[is_figure & is_stray.any()]:  # Max is a person, except beside an average
+        blocks = np.cumsum(~(is_stray | is_figure))
+        for line in lines[is_figure & np.isin(blocks, blocks[is_stray])]:  # Max is a person, except next to an average
             is_stray[line] |= _is_computed(values[line], values[~is_stray & ~is_figure], is_named=True)
         if unit == "col" and (is_odd := is_free & _are_partly_off(values, ~is_stray)).any():
             raise _question(names[is_odd.argmax()], "is not on the same scale as the other columns", unit)

@@ -66,8 +66,6 @@ def _fill_in(reading: Reading, columns: Columns, purpose: Purpose, dropped: Drop
         if dropped.among(pa.array([column.name])).true_count:
             column.name, column.label = "", f"column {column.position + 1}"
     reading.account = [grid.form, *reading.account, *([f"left out {listing(left_out)}"] if left_out else [])]
-    ignored = [
-        str(one.position + 1) if are_users and not one.kind else columns.option(one) for one in left_out if sheet
-    ]
+    ignored = [str(one.position + 1) if are_users and not one.kind else columns.option(one) for one in left_out]
     settled: dict[str, object] = {f"{role}_col": columns.option(column) for role, column in roles.items()}
-    return settled | {"layout": f"{sheet.rows_are}s-in-rows" if sheet else "long", "ignore_col": ignored}
+    return settled | ({"layout": f"{sheet.rows_are}s-in-rows", "ignore_col": ignored} if sheet else {"layout": "long"})

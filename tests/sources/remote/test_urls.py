@@ -75,7 +75,11 @@ def test_web_addresses_that_differ_only_in_their_secret_are_two_sources():
 
 def test_attributes_come_from_the_sources_database_unless_another_is_named():
     requests = requests_for(["sqlite:///a"], users="sqlite:///b", query="q", items_query="i", users_query="u")
-    assert requests.but_exclusions[:3] == [("sqlite:///a", "q"), ("sqlite:///a", "i"), ("sqlite:///b", "u")]
+    assert [one[:2] for one in requests.but_exclusions[:3]] == [
+        ("sqlite:///a", "q"),
+        ("sqlite:///a", "i"),
+        ("sqlite:///b", "u"),
+    ]
 
 
 @pytest.mark.parametrize(

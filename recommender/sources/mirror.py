@@ -6,7 +6,7 @@ The store only saves time. One that is damaged, or was made under other options,
 import hashlib
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ def open_mirror(path: Path) -> Iterator["Mirror"]:
 
 
 class Mirror:
-    """Small values as JSON in `memos`, and tables by their names."""
+    """Small values as JSON in `memos`, and the rows of numbered parts in tables that they share."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -50,7 +50,7 @@ class Mirror:
     def _open(self) -> None:
         self.database = connect(str(self._path.absolute()))
         self.database.execute(statement("staging/open_store"))
-        self.memos = {key: json.loads(value) for key, value in self.database.sql("from memos").fetchall()}
+        self.memos = {key: json.loads(value) for _, key, value in self.database.sql("from memos").fetchall()}
 
     def close(self) -> None:
         if hasattr(self, "database"):
@@ -72,23 +72,28 @@ class Mirror:
                 raise
             self.clear()
 
-    def tables(self, names: Iterable[str]) -> list[pa.Table] | None:
-        """None if the store proves damaged. DuckDB gives a plain scan in the order of insertion."""
+    def part(self, number: int, names: Iterable[str]) -> list[pa.Table] | None:
+        """Its rows in these tables, which a plain scan gives in order. None if the store proves damaged."""
         with self._or_afresh():
-            return [self.database.table(name).to_arrow_table() for name in names]
+            queries = (f"select * exclude part from {name} where part = {number}" for name in names)
+            return [self.database.sql(query).to_arrow_table() for query in queries]
         return None
 
-    def save(self, memos: dict[str, Any], tables: dict[str, pa.Table], dropped: Iterable[str] = ()) -> None:
-        """Replaces the memos, adds some tables and drops others: all of that or, if interrupted, none."""
+    def save(self, memos: dict[str, Any], parts: dict[int, dict[str, pa.Table]], stale: Sequence[int] = ()) -> None:
+        """Replaces the memos, adds some parts and deletes others: all of that or, if interrupted, none."""
         if memos == self.memos:
             return
-        self.database.begin()
-        for name in dropped:
-            self.database.execute(f"drop table {name}")
+        database = self.database.begin()
+        for (name,) in database.sql("show tables").fetchall() if stale else []:
+            database.execute(f"delete from {name} where part in (select unnest(?))", [stale])
         listed = pa.table({"key": [*memos], "value": [*map(json.dumps, memos.values())]})
-        for name, table in (tables | {"memos": listed}).items():
-            self.database.register("incoming", table).execute(f"create or replace table {name} as from incoming")
-        self.database.unregister("incoming").commit()
+        database.execute("delete from memos")
+        for number, tables in (parts | {0: {"memos": listed}}).items():
+            for name, table in tables.items():
+                rows = f"select {number} as part, * from incoming"
+                database.register("incoming", table)
+                database.execute(f"create table if not exists {name} as {rows} limit 0; insert into {name} {rows}")
+        database.unregister("incoming").commit()
         self.memos = memos
 
     def hashed(self, paths: Iterable[Path]) -> dict[Path, Seen]:

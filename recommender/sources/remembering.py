@@ -52,22 +52,24 @@ class Remembering(Gatherer):
 
     def part(self, piece: Piece) -> Part:
         key = f"part_{self._key(piece.path, piece.reading.model_dump(), piece.prefix)}"
-        if (memo := self._mirror.memos.get(key)) and (tables := self._mirror.tables(memo["tables"])):
-            self._parts[key] = _decoded(Findings.model_validate(memo["findings"]), *tables)
+        if (memo := self._mirror.memos.get(key)) and (tables := self._mirror.part(memo["number"], memo["tables"])):
+            self._parts[key] = _decoded(Findings.model_validate_json(memo["findings"]), *tables)
         elif key not in self._parts:
             self._parts[key] = super().part(piece)
         return self._parts[key]
 
     def save(self) -> None:
         """The store then holds what this run used, and nothing else."""
-        stored, tables = self._mirror.memos, dict[str, pa.Table]()
-        while self._parts:
-            key, part = self._parts.popitem()
-            own = {} if key in stored else {f"{key}_{name}": table for name, table in _encoded(part).items()}
-            self._memos[key] = stored.get(key) or {"tables": [*own], "findings": part.findings.model_dump(mode="json")}
-            tables |= own
-        stale = [key for key in stored if key.startswith("part_") and key not in self._memos]
-        self._mirror.save(self._memos, tables, [name for key in stale for name in stored[key]["tables"]])
+        stored = {key: memo for key, memo in self._mirror.memos.items() if key.startswith("part_")}
+        stale = [memo["number"] for key, memo in stored.items() if key not in self._parts]
+        first, new = 1 + max((memo["number"] for memo in stored.values()), default=0), {}
+        for number, (key, part) in enumerate(self._parts.items(), first):
+            if key not in stored:
+                new[number] = _encoded(part)
+                stored[key] = {"number": number, "tables": [*new[number]], "findings": part.findings.model_dump_json()}
+            self._memos[key] = stored[key]
+        self._parts.clear()
+        self._mirror.save(self._memos, new, stale)
 
 
 def _digest(*values: object) -> str:
@@ -81,7 +83,7 @@ def _encoded(part: Part) -> dict[str, pa.Table]:
         ids, rows[name] = rows[name].chunk(0).dictionary, rows[name].chunk(0).indices
         texts.append(pa.table({"name": pa.repeat(name, len(ids)), "text": ids}))
     rejected = {"rejected": part.rejected} if len(part.rejected) else {}
-    return {"rows": pa.table(rows), "texts": pa.concat_tables(texts), **rejected}
+    return {"_".join(["rows", *rows]): pa.table(rows), "texts": pa.concat_tables(texts), **rejected}
 
 
 def _decoded(findings: Findings, rows: pa.Table, texts: pa.Table, *rejected: pa.Table) -> Part:

@@ -33,11 +33,13 @@ class Melted:
             is_real = chunk.are_real(np.arange(len(chunk.lines))) if chunk.ragged else np.ones(len(chunk.lines), bool)
             is_header = flags(pc.equal(as_ids(chunk.columns[0]), grid.header[key or 0]))  # once more
             rows, rejected = sound_rows(chunk, is_real & ~is_header)
-            values = reader.read(text := pa.concat_arrays(list(map(as_text, rows.columns[2:]))))
+            is_alike = len({column.type for column in rows.columns[2:]}) == 1
+            cells = pa.concat_arrays([column if is_alike else as_text(column) for column in rows.columns[2:]])
+            values = reader.read(cells)
             filled = np.flatnonzero(~np.isnan(values))
             column, row = np.divmod(filled, max(len(rows.lines), 1))
             numbers = row + len(self.names), np.array(across)[column], values[filled], rows.lines
-            pieces.append((*numbers, text.take(filled), as_text(rows.columns[1]), rejected))
+            pieces.append((*numbers, as_text(cells.take(filled)), as_text(rows.columns[1]), rejected))
             self.names += [None] * len(rows.lines) if key is None else as_ids(rows.columns[0]).to_pylist()
         *arrays, texts, extras, rejects = zip(*pieces, strict=True)
         self.rows, self.columns, self.values, self.lines = map(np.concatenate, arrays)  # a value is infinite if unread

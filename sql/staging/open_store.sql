@@ -4,5 +4,5 @@ set threads = 2;
 -- Compressing would take half as long as parsing did.
 set force_compression = 'uncompressed';
 
--- One row for each small thing that is remembered, as JSON. Each part's rows have tables of their own.
-create table if not exists memos (key varchar, value varchar);
+-- One row for each small thing that is remembered, as JSON. The other tables are made as rows arrive.
+create table if not exists memos (part integer, key varchar, value varchar);

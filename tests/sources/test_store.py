@@ -204,7 +204,7 @@ def test_a_store_with_other_tables_is_deleted_whole(ingest, tmp_path):
     assert b"Forgetme" not in (tmp_path / "store.duckdb").read_bytes()
 
 
-def test_a_removed_files_tables_leave_the_store(ingest, folder, tmp_path):
+def test_a_removed_files_rows_leave_the_store(ingest, folder, tmp_path):
     ingest()
     (folder / "b.csv").unlink()
     ingest()

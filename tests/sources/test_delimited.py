@@ -89,7 +89,6 @@ def test_a_broken_byte_costs_its_row_and_garbles_no_other(collect):
     assert found.rejected()["line"].to_pylist() == [202]
 
 
-def test_a_broken_byte_among_the_first_accents_is_asked_about_and_garbles_nothing(read, refusal):
+def test_a_broken_byte_among_the_first_accents_garbles_nothing(read):
     content = "user,item,rating,note\nZoë,Amélie,4,".encode() + b"caf\xe9\n" + "Léa,Léon,3,\n".encode()
-    assert "--encoding utf-8" in refusal(content)
-    assert read(content, encoding="utf-8") == "Zoë/Amélie=4 Léa/Léon=3"
+    assert read(content) == "Zoë/Amélie=4 Léa/Léon=3"

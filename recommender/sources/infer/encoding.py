@@ -18,14 +18,13 @@ def encoding_of(block: bytes) -> str | None:
     lines = [block] if is_wide else [line for line in block.splitlines() if not line.isascii()]
     sample = b"\n".join(lines[:_SAMPLED_LINES])
     found = detect(sample, include_encodings=_CANDIDATES.split(), compat_names=False)
-    if found["encoding"] and found["confidence"] >= _LEAST_CONFIDENCE:
+    if not found["encoding"]:
+        raise RecommenderError(
+            "it is not text in an encoding that can be recognised. If it is text, name its encoding, "
+            "as in --encoding cp1250 or --encoding latin-1."
+        )
+    if found["confidence"] >= _LEAST_CONFIDENCE:
         return found["encoding"]
-    # Those few accents are Windows-1252, unless that would garble UTF-8 that has a broken byte.
+    # It is never sure of Western text, nor of UTF-8 with a broken byte, and to ask would refuse both.
     intact = sample.decode(errors="ignore").encode()
-    n_broken, n_joined = len(sample) - len(intact), len(intact) - len(intact.decode())
-    if found["encoding"] and 2 * n_broken > n_joined:
-        return "cp1252"
-    raise RecommenderError(
-        "it is not text in an encoding that can be recognised. If it is text, name its encoding, "
-        "as in --encoding utf-8 or --encoding cp1250."
-    )
+    return "utf-8" if len(intact) - len(intact.decode()) > len(sample) - len(intact) else "cp1252"

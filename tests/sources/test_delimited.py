@@ -30,7 +30,7 @@ def test_odd_lines_are_read_alike_wherever_the_blocks_end(collect, monkeypatch, 
     chance = random.Random(block)
     for pair in odd * 3:
         lines.insert(chance.randrange(20, len(lines)), pair)
-    monkeypatch.setattr("recommender.sources.long.MOST_REJECTED", 1)
+    monkeypatch.setattr("recommender.sources.part.MOST_REJECTED", 1)
     monkeypatch.setattr(formats, "BLOCK", block)
     content = "\r\n".join(["Title", "user,item,rating,note", *(text for text, _ in lines)]).replace(",", separator)
     found = collect(content)
@@ -87,3 +87,8 @@ def test_a_broken_byte_costs_its_row_and_garbles_no_other(collect):
     found = collect(b"user,item,rating\n" + "Zoë,Amélie,4\n".encode() * 200 + b"L\xe9a,Up,3\n")
     assert found.rows["user_id"].unique().to_pylist() == ["Zoë"]
     assert found.rejected()["line"].to_pylist() == [202]
+
+
+def test_a_broken_byte_among_the_first_accents_garbles_nothing(read):
+    content = "user,item,rating,note\nZoë,Amélie,4,".encode() + b"caf\xe9\n" + "Léa,Léon,3,\n".encode()
+    assert read(content) == "Zoë/Amélie=4 Léa/Léon=3"

@@ -4,6 +4,7 @@ import tempfile
 import time
 import zipfile
 
+import duckdb
 import pandas as pd
 import pytest
 
@@ -169,8 +170,8 @@ def test_nothing_has_a_name_in_the_temporary_folder_while_it_is_read(ingest, tmp
     with zipfile.ZipFile(path := tmp_path / "all.zip", "w") as archive:
         archive.write(tmp_path / "a.parquet", "a.parquet")
         archive.writestr("b.csv", "".join(f"{n // 9},{n % 9},{n % 5 + 1}\n" for n in range(40_000)))
-    seen, original = [], long._Reader.tidy
-    monkeypatch.setattr(long._Reader, "tidy", lambda *given: seen.append([*scratch.iterdir()]) or original(*given))
+    seen, original = [], long.Tidier.tidy
+    monkeypatch.setattr(long.Tidier, "tidy", lambda *given: seen.append([*scratch.iterdir()]) or original(*given))
     assert len(ingest([path]).events) == 40_001
     assert seen == [[], []]
 
@@ -194,3 +195,18 @@ def test_the_gaps_of_a_sheet_are_never_seen(ingest, tmp_path):
     found = ingest([tmp_path / "sheet.csv"], {"missing": 0, "unrated_is_seen": True})
     assert not len(found.seen_pairs)
     assert "does not apply to a sheet" in found.summary[0]
+
+
+def test_a_store_with_other_tables_is_deleted_whole(ingest, tmp_path):
+    with duckdb.connect(tmp_path / "store.duckdb") as older:
+        older.execute("create table ratings as select 'Forgetme' as user_id")
+    assert len(ingest().events) == 4
+    assert b"Forgetme" not in (tmp_path / "store.duckdb").read_bytes()
+
+
+def test_a_removed_files_rows_leave_the_store(ingest, folder, tmp_path):
+    ingest()
+    (folder / "b.csv").unlink()
+    ingest()
+    with duckdb.connect(tmp_path / "store.duckdb") as held:
+        assert "Jaws" not in str([held.table(name).fetchall() for (name,) in held.sql("show tables").fetchall()])

@@ -1,12 +1,14 @@
 import copy
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from recommender.flows.cli.main import main
 
 import recommender
 from recommender.errors import RecommenderError
@@ -39,6 +41,16 @@ def test_a_url_is_shown_without_its_secret(typed, shown):
     assert "CRET" not in repr(Url.parse(typed))
 
 
+@pytest.mark.parametrize("typed", ["postgresql://ann:SECRET@db/shop", "https://host/a.csv?token=SECRET"])
+@pytest.mark.parametrize("option", ["--config", "--out", "--user-col", "--layout"])
+def test_a_url_given_to_the_wrong_option_is_not_quoted_with_its_secret(tmp_path, capsys, typed, option):
+    (tmp_path / "ratings.csv").write_text("user,item,rating\nAnn,Up,4\n")
+    with suppress(SystemExit):
+        main(["preview", str(tmp_path / "ratings.csv"), option, typed])
+    assert "Error" in (error := capsys.readouterr().err)
+    assert "SECRET" not in error
+
+
 @given(st.text("aZ09@/?#:&[]!$ é", min_size=1), st.booleans())
 def test_a_password_may_be_typed_raw_or_escaped(password, is_escaped):
     url = Url.parse(f"postgresql://ann:{quote(password, safe='') if is_escaped else password}@db/shop?sslmode=require")
@@ -63,7 +75,11 @@ def test_web_addresses_that_differ_only_in_their_secret_are_two_sources():
 
 def test_attributes_come_from_the_sources_database_unless_another_is_named():
     requests = requests_for(["sqlite:///a"], users="sqlite:///b", query="q", items_query="i", users_query="u")
-    assert requests.but_exclusions[:3] == [("sqlite:///a", "q"), ("sqlite:///a", "i"), ("sqlite:///b", "u")]
+    assert [one[:2] for one in requests.but_exclusions[:3]] == [
+        ("sqlite:///a", "q"),
+        ("sqlite:///a", "i"),
+        ("sqlite:///b", "u"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -86,8 +86,10 @@ class Events:
         items_listed: bool = True,
     ) -> "Events":
         """From user_id, item_id and, where known, rating, occurred_at (or rated_at), position and event."""
+        columns = dict(zip(rows.column_names, rows.columns, strict=True))
+        del rows
         events = Events(
-            **sorted_columns(rows, user_attributes, item_attributes),
+            **sorted_columns(columns, user_attributes, item_attributes),
             declared_scale=scale,
             item_attributes=item_attributes,
             user_attributes=user_attributes,

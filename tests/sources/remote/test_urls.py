@@ -12,6 +12,7 @@ from recommender.flows.cli.main import main
 
 import recommender
 from recommender.errors import RecommenderError
+from recommender.pipeline.config import load_settings
 from recommender.sources.remote.arguments import Request, requests_for
 from recommender.sources.remote.fetching import fetch
 from recommender.sources.remote.urls import Url, Withheld, without_secrets
@@ -118,3 +119,12 @@ def test_a_url_is_never_made_a_folder(tmp_path, monkeypatch, settings):
         recommender.run("ratings.csv", **settings)
     assert "SECRET" not in str(refusal.value)
     assert not [path for path in tmp_path.rglob("*") if "SECRET" in path.name]
+
+
+@pytest.mark.parametrize("typed", ["postgresql://ann:SECRET@db/shop", "https://host/a.csv?token=SECRET"])
+@pytest.mark.parametrize("setting", ["top", "encoding"])
+def test_a_url_given_to_the_wrong_setting_in_python_is_not_quoted_with_its_secret(typed, setting):
+    given = {"top": typed} if setting == "top" else {"reading": {setting: typed}}
+    with pytest.raises(RecommenderError, match=setting) as refusal:
+        load_settings(None, {"sources": ["ratings.csv"], **given})
+    assert "SECRET" not in str(refusal.value)

@@ -1,9 +1,10 @@
-"""Keeps the columns of a very large data set in files, so that only those in use take memory.
+"""Keeps large arrays in files, so that only those in use take memory.
 
 The files have no names, so they go with their arrays, or with the process. The system could drop their pages by itself
 when memory runs short; `release` does it sooner, so that a run's peak is what it needs.
 """
 
+import ctypes
 import mmap
 import tempfile
 import weakref
@@ -20,7 +21,7 @@ _folders: "weakref.WeakKeyDictionary[mmap.mmap, Path]" = weakref.WeakKeyDictiona
 
 
 def paged(column: Array, folder: Path) -> Array:
-    return _written([column], column, folder)
+    return _written([column], column, folder).reshape(column.shape)
 
 
 def selected(column: Array, mask: Mask) -> Array:
@@ -38,6 +39,12 @@ def release(*columns: Array | None) -> None:
     for pages in map(_pages_of, columns) if columns else list(_folders):
         if pages is not None:
             pages.madvise(mmap.MADV_DONTNEED)
+
+
+def trim_heap() -> None:
+    """glibc keeps freed arrays of up to 32 MB for use again, which adds up to hundreds of megabytes."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _derived(column: Array, of_span: Callable[[slice], Array]) -> Array:
@@ -63,5 +70,7 @@ def _written(pieces: Iterable[Array], like: Array, folder: Path) -> Array:
 
 
 def _pages_of(column: Array | None) -> mmap.mmap | None:
-    base = None if column is None else column.base
+    base: object = column
+    while isinstance(base, np.ndarray):
+        base = base.base
     return base if isinstance(base, mmap.mmap) and base in _folders else None

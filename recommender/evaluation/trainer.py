@@ -12,7 +12,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from recommender.dataset.events import Events
+from recommender.dataset.paging import paged
 from recommender.dataset.ratings import Ratings
 from recommender.dataset.splitting import Holdout
 from recommender.errors import RecommenderError
@@ -32,6 +35,7 @@ from recommender.settings import ModelSettings
 
 _FEWEST_VALIDATION_EVENTS = 5
 _ENOUGH_TO_CALIBRATE = 2_000_000  # events
+_WORTH_PAGING = 100_000_000  # bytes
 _VALIDATION_SEED = 101  # added, as the split's own seed would hold out the same users' luck twice
 
 
@@ -103,6 +107,13 @@ class Trainer:
     def release(self) -> None:
         """Free the fits on validation, which nothing needs once the models are evaluated."""
         self.validation = self._calibration = None
+
+    def page_out(self, folder: Path) -> None:
+        """The fits stay as they are, but their large arrays take memory only while they are read."""
+        for model in self._models.values():
+            for name, value in model.learned().items():
+                if isinstance(value, np.ndarray) and value.nbytes > _WORTH_PAGING and not value.dtype.hasobject:
+                    setattr(model, name, paged(value, folder))
 
     def forget_fits(self) -> None:
         """Their records stay."""

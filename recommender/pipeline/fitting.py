@@ -47,7 +47,10 @@ def choose(run: Run, data: Inputs, experiment: Experiment) -> Choice:
     # No sooner: beside the compared fits, this work would count in the seconds that the report gives them.
     run.in_background(write_data_tables, run.folder, experiment.plan.events, data.allowed_items, data.excluded_pairs)
     run.in_background(import_module, "recommender.report.build")
-    return experiment.leaderboard.choose()
+    choice = experiment.leaderboard.choose()
+    for trainer in experiment.trainers:
+        trainer.page_out(run.work)
+    return choice
 
 
 def _meanings(events: Events) -> list[str]:

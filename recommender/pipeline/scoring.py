@@ -81,6 +81,7 @@ def save_models(run: Run, experiment: Experiment, choice: Choice) -> list[Shard]
     models = SavedModels(run.folder / MODELS_FOLDER, recommender.events)
     experiment.release_evaluated_fits()
     recommender.save(run.folder / MODELS_FOLDER)
+    experiment.final.page_out(run.work)
     experiment.rules.save(run.work / "rules")
     n_users, batch = recommender.events.n_users, _batch_users(run.settings.top)
     most = min(SHARD_USERS, n_users // CLUSTER_SHARDS) if run.settings.dask.is_used else SHARD_USERS

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import psutil
 
-from recommender.dataset.paging import release
+from recommender.dataset.paging import release, trim_heap
 
 log = logging.getLogger("recommender")
 
@@ -82,6 +82,7 @@ def measured(name: str, job: Job[Result], watch: Progress | None = None) -> tupl
             watch(fraction)
 
     release()  # what this step needs of paged data, it will read again
+    trim_heap()
     with _memory_samples() as samples:
         result = job(progress)
         seconds = time.perf_counter() - started

@@ -14,35 +14,41 @@ _NAMES = {
     "user": (
         "user uid usr",
         "customer cust client buyer shopper visitor member person household reviewer rater critic judge taster voter "
-        "respondent participant viewer reader listener consumer guest "
-        "benutzer nutzer kunde kunden utilisateur usuario cliente utente",
-        "profile account student learner friend subject player people email emailaddress session anonymous",
+        "respondent participant viewer reader listener consumer guest panelist "
+        "benutzer nutzer kunde kunden utilisateur usuario cliente utente gebruiker uzytkownik "
+        "пользователь 用户 ユーザー",
+        "profile account student learner friend subject player people patron email emailaddress session anonymous",
     ),
     "item": (
         "item iid",
         "product prod sku stockcode asin isbn article movie film show series anime video book song track album game "
-        "joke business place venue restaurant hotel recipe beer wine course app listing "
-        "artikel produkt produit livre producto produto pelicula filme libro prodotto",
-        "title titel titre titulo artist content work parentasin imdb tmdb tconst const variant",
+        "joke business place venue restaurant hotel recipe beer wine course app listing perfume dish podcast "
+        "artikel produkt produit livre producto produto pelicula filme libro prodotto товар фильм 商品 电影",
+        "title titel titre titulo titolo artist content object work program parentasin imdb tmdb tconst const variant",
     ),
     "rating": (
         "rating",
-        "score star overall rate grade vote bewertung valoracion calificacion puntuacion avaliacao voto",
-        "point mark value preference pref note nota liked like weight",
+        "score star overall rate grade vote bewertung valoracion calificacion puntuacion avaliacao voto "
+        "sterne valutazione beoordeling ocena оценка рейтинг 评分 評価",
+        "point mark value preference pref note nota liked like weight evaluation",
     ),
-    "time": ("timestamp unixtime unixreviewtime epoch ts tstamp unix", "datetime date datum fecha", "time when day"),
+    "time": (
+        "timestamp unixtime unixreviewtime epoch ts tstamp unix zeitstempel horodateur marcatemporal",
+        "datetime date datum fecha дата 时间 日時",
+        "time when day zeit hour",
+    ),
     "event": ("event action behavior behaviour interaction activity", "type kind"),
     "order": ("position pos sequence seq step", "ordernumber ordernum orderno order"),
-    "quantity": ("quantity qty unit menge anzahl cantidad quantite quantita quantidade aantal",),
-    "name": ("name who nom nombre nome nickname", "description desc bezeichnung label"),
-    "summary": ("average avg mean median total subtotal sum",),
+    "quantity": ("quantity qty unit menge anzahl cantidad quantite quantita quantidade aantal количество 数量",),
+    "name": ("name who nom nombre nome naam nickname", "description desc beschreibung bezeichnung descripcion label"),
+    "summary": ("average avg mean median total subtotal sum durchschnitt mittelwert summe gesamt moyenne promedio",),
     "measure": (
         "age gender sex year month latitude longitude duration runtime progress finished status responsetype "
-        "price cost amount revenue sale profit discount tax shipping preis prix precio",
+        "price cost amount revenue sale profit discount tax shipping preis prix precio preco prezzo prijs",
     ),
     "code": ("zip zipcode postcode postal phone ean upc invoice transaction basket",),
     "list": ("genre tags categories keywords authors actors cast topics",),
-    "review": ("review comment feedback text body summary",),
+    "review": ("review comment remark feedback text body summary",),
     "detail": ("category tag brand city state country ip url uri link language author director publisher occupation",),
 }
 _FILE_NAMES = {

@@ -33,6 +33,7 @@ def test_a_paged_run_publishes_the_same_tables(tmp_path, monkeypatch):
     write_ratings(generation.planted(300, 100, 8_000, seed=1), tmp_path / "ratings.csv")
     plain = recommender.run(tmp_path / "ratings.csv", warehouse=tmp_path / "plain", models=["als"])
     monkeypatch.setattr(fitting, "_MOST_IN_MEMORY", 0)
+    monkeypatch.setattr("recommender.evaluation.trainer._WORTH_PAGING", 0)
     paged = recommender.run(tmp_path / "ratings.csv", warehouse=tmp_path / "paged", models=["als"])
     for table in ("ratings", "recommendations", "similar_items", "test_predictions"):
         assert paged.table(table).equals(plain.table(table))

@@ -76,6 +76,8 @@ async def _store_run(session: AsyncSession, run_id: UUID, journal: list[Entry]) 
             [name] = step.details
             task = core.TaskRun(name=name, flow_run_id=run_id, task_key=name, dynamic_key="0", state=_running(step))
             stored = await models.task_runs.create_task_run(session, task)
+            if after.kind == "step":  # a full disk lost the line between them
+                after = after._replace(details=["COMPLETED"])
             await models.task_runs.set_task_run_state(session, stored.id, _ended(after), force=True)
     await models.flow_runs.set_flow_run_state(session, run_id, _ended(end), force=True)
     if lines := of_kind("log"):

@@ -1,4 +1,4 @@
-"""A place for caches and records, where the usual ones cannot be written."""
+"""Where caches and records are kept, which several layers need to know."""
 
 import atexit
 import os
@@ -8,10 +8,14 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+# At the root, and not in history/, which may be deleted: the runs can make that again.
+FORGOTTEN_FILE, DESTINATIONS_FILE = "forgotten.json", "export-destinations.json"
+WAREHOUSE_ENTRIES = ("runs", "history", "current", FORGOTTEN_FILE, DESTINATIONS_FILE)  # which are never sources
+
 
 @cache
 def private_folder() -> Path:
-    """This account's own temporary folder. What is in it gets loaded, so nobody else may write there."""
+    """For an account with no home. What is in it gets loaded, so nobody else may write there."""
     folder = Path(tempfile.gettempdir(), f"recommender-account-{os.getuid()}")
     try:
         folder.mkdir(mode=0o700)

@@ -20,6 +20,8 @@ from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.measuring import can_be_measured
 from recommender.warehouse.tables import table_path
 
+_CHANCE = 0.01
+
 
 def refuse_swapped_rows(warehouse: Warehouse, events: Events, forgotten: Dropped) -> None:
     """A new item with a forgotten id, whose users were the current run's items. One file of many is enough."""
@@ -30,7 +32,10 @@ def refuse_swapped_rows(warehouse: Warehouse, events: Events, forgotten: Dropped
     if len(suspects := new.filter(forgotten.among(new))):
         rows = np.isin(events.item_index, events.items.indices(suspects))
         users = events.users.take(np.unique(events.user_index[rows])).cast(pa.string())
-        if pc.is_in(users, old_items).true_count > 2 * pc.is_in(users, _ids(current, "user")).true_count:
+        old_users = _ids(current, "user")
+        # Where ids of both kinds overlap, any new user may have an item's id. The gate then judges all the pairs.
+        are_apart = pc.is_in(old_users, old_items).true_count <= _CHANCE * min(len(old_users), len(old_items))
+        if are_apart and pc.is_in(users, old_items).true_count > 2 * pc.is_in(users, old_users).true_count:
             _refuse(warehouse)
 
 

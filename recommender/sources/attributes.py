@@ -98,7 +98,7 @@ def _title(grid: Grid, key: int) -> int | None:
     names = [words(name.partition(":")[0]) for name in grid.header]
     kinds = [meaning(name).kind for name in grid.header]
     for wanted in ("title", "name", "label"):
-        called = [at for at, name in enumerate(names) if "".join(name).endswith(wanted)]
+        called = [at for at, name in enumerate(names) if name[-1:] == [wanted] or "".join(name) == wanted]
         fitting = [at for at in called if names[at] == [wanted] or wanted == "title" or kinds[at] == "item"]
         if fitting:
             return min(fitting, key=lambda at: names[at] != [wanted])

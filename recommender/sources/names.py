@@ -46,10 +46,13 @@ _NAMES = {
         "age gender sex year month latitude longitude duration runtime progress finished status responsetype "
         "price cost amount revenue sale profit discount tax shipping preis prix precio preco prezzo prijs",
     ),
-    "code": ("zip zipcode postcode postal phone ean upc invoice transaction basket",),
+    "code": ("zip zipcode postcode postal phone",),
     "list": ("genre tags categories keywords authors actors cast topics",),
     "review": ("review comment remark feedback text body summary",),
-    "detail": ("category tag brand city state country ip url uri link language author director publisher occupation",),
+    "detail": (
+        "category tag brand city state country ip url uri link language author director publisher occupation "
+        "invoice transaction basket",
+    ),
 }
 _FILE_NAMES = {
     "other": "tag link genre genome occupation info trust friend category read tip keyword credit",
@@ -61,7 +64,12 @@ _FILE_NAMES = {
 _TIERS = {kind: {one: at for at, some in enumerate(tiers) for one in some.split()} for kind, tiers in _NAMES.items()}
 _ID_ENDINGS = ("id", "ids", "key", "no", "nr", "num", "number", "nummer", "code", "uuid", "idx", "index")
 # What may follow "user" or "item". An id beats a handle, which beats a name.
-_FORMS = (_ID_ENDINGS, ("", "sku", "isbn", "asin"), ("handle", "slug", "email"), ("name", "title", "description"))
+_FORMS = (
+    _ID_ENDINGS,
+    ("", "sku", "isbn", "asin", "ean", "upc"),
+    ("handle", "slug", "email"),
+    ("name", "title", "description"),
+)
 _FILLERS = (
     r"the|my|your|what|s|is|full|first|raw|hashed|anon|pseudo|line|lineitem|unique|given|out|of|to|utc|ms|grand|all"
 )
@@ -151,7 +159,9 @@ def is_summary(name: str) -> bool:
 
 def is_code(name: str) -> bool:
     """Whether a column's numbers are only names, as postcodes are."""
-    return any(word in ("id", "code", "sku", "isbn") or word in _TIERS["code"] for word in words(name)[-1:])
+    return any(
+        word in ("id", "code", "sku", "isbn", "ean", "upc") or word in _TIERS["code"] for word in words(name)[-1:]
+    )
 
 
 def is_list(name: str) -> bool:

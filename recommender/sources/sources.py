@@ -10,6 +10,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from recommender.errors import RecommenderError
+from recommender.folders import WAREHOUSE_ENTRIES
 from recommender.sources.names import words
 
 CHANGED = "it changed while it was being read. Try again once it is complete."
@@ -130,9 +131,8 @@ def _files_in(path: Path, others: set[Path]) -> Iterator[Path]:
 
 
 def _is_warehouses(path: Path) -> bool:
-    """Whether a path is one of a warehouse's own folders. Ratings may lie beside them."""
-    own = ("runs", "history")
-    return path.name in (*own, "current") and all((path.parent / name).is_dir() for name in own)
+    """Whether a path is one of a warehouse's own folders or records. Ratings may lie beside them."""
+    return path.name in WAREHOUSE_ENTRIES and all((path.parent / name).is_dir() for name in ("runs", "history"))
 
 
 def _nothing_at(path: Path) -> RecommenderError:

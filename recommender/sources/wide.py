@@ -31,8 +31,9 @@ class Melted:
         pieces = []
         for chunk in grid.chunks([key or 0, beside, *across]):
             is_real = chunk.are_real(np.arange(len(chunk.lines))) if chunk.ragged else np.ones(len(chunk.lines), bool)
-            is_header = flags(pc.equal(as_ids(chunk.columns[0]), grid.header[key or 0]))  # once more
-            rows, rejected = sound_rows(chunk, is_real & ~is_header)
+            if key is not None:  # files that were joined repeat their header
+                is_real &= ~flags(pc.equal(as_ids(chunk.columns[0]), grid.header[key]))
+            rows, rejected = sound_rows(chunk, is_real)
             is_alike = len({column.type for column in rows.columns[2:]}) == 1
             cells = pa.concat_arrays([column if is_alike else as_text(column) for column in rows.columns[2:]])
             values = reader.read(cells)

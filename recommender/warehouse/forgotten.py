@@ -11,12 +11,11 @@ from typing import Self
 
 import pyarrow as pa
 
+from recommender.folders import FORGOTTEN_FILE
 from recommender.sources.dropping import Dropped
 from recommender.warehouse import durable
 from recommender.warehouse.layout import Warehouse
 from recommender.warehouse.record import DamagedError, read_record
-
-FORGOTTEN_FILE = "forgotten.json"
 
 
 @dataclass(frozen=True)

@@ -78,3 +78,8 @@ def test_types(name, cells, expected):
 def test_a_broken_character_costs_no_item(save, read_items):
     content = "item,title\n1,Café Ñandú\n2,Zo".encode() + b"\xc3\n"
     assert read_items(save(content))["title"].to_pylist() == ["Café Ñandú", "Zo\ufffd"]
+
+
+@pytest.mark.parametrize("header", ["item_id,subtitle,name", "item_id,subtitle,book_title"])
+def test_a_subtitle_is_not_the_title(save, read_items, header):
+    assert read_items(save(f"{header}\n1,A Novel,Emma\n2,A Life,Dickens\n"))["title"].to_pylist() == ["Emma", "Dickens"]

@@ -203,3 +203,22 @@ def test_a_column_with_no_header_is_asked_about_by_its_position(read, refusal):
         120,
         144,
     )
+
+
+def test_a_respondent_whose_first_rating_equals_that_items_number_is_kept(read):
+    header, rows = (
+        ",".join(map(str, range(1, 9))),
+        [",".join(str((n + k) % 5 + 1) for k in range(8)) for n in range(10)],
+    )
+    assert len(read("\n".join([header, *rows])).split()) == 80
+
+
+def test_a_first_respondent_with_the_highest_rating_is_no_header(read):
+    content = "Ann,9.7,3.2,5.1,6.4,2.8,1.5\nBo,4.5,3.3,5.2,6.1,2.2,7.5\nCy,1.5,8.2,5.5,6.6,2.9,3.5\n"
+    assert read(content).startswith("Ann/1=9.7")
+
+
+def test_a_barcode_names_the_item(collect, refusal):
+    rows = "".join(f"c{n % 7},40063813339{n % 5}1,{'ABC'[n % 3]},1\n" for n in range(30))
+    assert collect(f"customer_id,product_upc,store,quantity\n{rows}").rows["item_id"][0].as_py() == "4006381333901"
+    assert "--item-col" in refusal(f"customer_id,upc,store,quantity\n{rows}")

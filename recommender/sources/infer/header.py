@@ -160,7 +160,7 @@ def _heads_a_pivot(row: list[str], below: Rows, is_corner: bool) -> bool:
         return True
     if _counts_columns(items, 1):
         return len(row) > 3 and all(other[0] != corner for other in below)
-    if not (are_numbers and len(row) > 5 and below) or is_number(corner):
+    if not (all(map(str.isdecimal, items)) and len(row) > 5 and below) or is_number(corner):
         return False
     return _highest(items) > _highest([cell for other in below for cell in other[1:]])
 

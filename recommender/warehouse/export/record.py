@@ -4,10 +4,10 @@ import json
 from dataclasses import asdict, dataclass, field
 
 from recommender.errors import RecommenderError
+from recommender.folders import DESTINATIONS_FILE
 from recommender.warehouse import durable
 from recommender.warehouse.layout import Warehouse
 
-RECORD_FILE = "export-destinations.json"  # not in history/, which may be deleted: the runs can make that again
 DEFAULT_TABLES = ("recommendations", "similar_items", "items")
 
 
@@ -23,7 +23,7 @@ class Remembered:
 
 def read_record(warehouse: Warehouse) -> dict[str, Remembered]:
     """By URL without its secret, or by folder."""
-    file = warehouse.root / RECORD_FILE
+    file = warehouse.root / DESTINATIONS_FILE
     try:
         return {name: Remembered(**fields) for name, fields in json.loads(file.read_bytes()).items()}
     except FileNotFoundError:
@@ -35,9 +35,9 @@ def read_record(warehouse: Warehouse) -> dict[str, Remembered]:
 
 
 def write_record(warehouse: Warehouse, record: dict[str, Remembered]) -> None:
-    file = warehouse.root / RECORD_FILE
+    file = warehouse.root / DESTINATIONS_FILE
     if record or file.exists():
-        draft = warehouse.work_folder / RECORD_FILE
+        draft = warehouse.work_folder / DESTINATIONS_FILE
         draft.write_text(json.dumps({name: asdict(one) for name, one in record.items()}, indent=2), encoding="utf-8")
         durable.sync(draft)
         durable.move(draft, file)

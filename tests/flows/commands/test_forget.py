@@ -368,3 +368,24 @@ def test_a_mistake_changes_nothing(tmp_path, monkeypatch, capsys, words):
     assert main(["forget", *words]) == 1
     assert capsys.readouterr().err.startswith("Error: N")
     assert not list(Path().iterdir())
+
+
+def test_a_new_item_with_a_forgotten_users_number_is_no_swap(tmp_path, plain_run):
+    rows = generation.planted(60, 100, 2_000, seed=1).rows.to_pandas()
+    warehouse, source = Warehouse(tmp_path / "place"), tmp_path / "ratings.csv"
+    rows[rows.item_id != "7"].to_csv(source, index=False)
+    plain_run(warehouse, source, models="baseline")
+    assert command(warehouse, "forget", "7") == 0
+    pd.concat([rows[rows.item_id != "7"], rows[:1].assign(user_id="61", item_id="7")]).to_csv(source, index=False)
+    assert plain_run(warehouse, source, models="baseline").held is None
+
+
+def test_a_warehouses_records_are_not_read_as_sources(tmp_path, plain_run):
+    folder = tmp_path / "data"
+    folder.mkdir()
+    generation.planted(60, 40, 1_100, seed=1).rows.to_pandas().to_csv(folder / "ratings.csv", index=False)
+    warehouse = Warehouse(folder / "warehouse")
+    plain_run(warehouse, folder, models="baseline")
+    assert command(warehouse, "export", str(tmp_path / "out")) == 0
+    assert command(warehouse, "forget", "7") == 0
+    assert plain_run(warehouse, folder, models="baseline").held is None

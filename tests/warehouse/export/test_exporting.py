@@ -13,8 +13,9 @@ import pytest
 from loopback_servers import PASSWORD
 
 from recommender.errors import RecommenderError
+from recommender.folders import DESTINATIONS_FILE
 from recommender.warehouse.export.exporting import Exports
-from recommender.warehouse.export.record import DEFAULT_TABLES, RECORD_FILE, export_alerts
+from recommender.warehouse.export.record import DEFAULT_TABLES, export_alerts
 from recommender.warehouse.layout import Warehouse
 
 OLD, NEW, NEWER = (f"2027010{day}-030000-9f3c" for day in (1, 2, 3))
@@ -217,7 +218,7 @@ def test_a_failure_is_an_alarm_until_it_is_made_good_and_spares_the_others(wareh
     assert f"The export to {database.public} failed" in failure
     assert export_alerts(warehouse, is_writing=True) == [failure]
     assert pq.read_table(tmp_path / "out/items.parquet")["item_id"][0].as_py() == NEW
-    assert PASSWORD not in (warehouse.root / RECORD_FILE).read_text()
+    assert PASSWORD not in (warehouse.root / DESTINATIONS_FILE).read_text()
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
     assert Exports(warehouse).deliver() == export_alerts(warehouse, is_writing=False) == []
     assert database.rows("select distinct item_id from items") == [(NEW,)]

@@ -34,6 +34,10 @@ def translated(column: Indices, table: Indices) -> Indices:
     return _derived(column, lambda span: gather(table, column[span]))
 
 
+def is_paged(column: Array) -> bool:
+    return _pages_of(column) is not None
+
+
 def release(*columns: Array | None) -> None:
     """Give back the memory of these paged columns or, with none named, of all. They are read again when needed."""
     for pages in map(_pages_of, columns) if columns else list(_folders):

@@ -11,6 +11,7 @@ from recommender.kernels.cgroups import memory_limits
 
 _FIXED_BYTES = 400_000_000  # the libraries and the kernels: the peak of a run on a dozen ratings
 _BYTES_PER_RATING = 80  # the ratings, their split and the evaluation, whatever the models
+_BYTES_PER_PAGED_RATING = 30
 
 
 def memory_limit() -> int:
@@ -18,9 +19,12 @@ def memory_limit() -> int:
     return min([psutil.virtual_memory().total, *memory_limits()])
 
 
-def affordable(names: Sequence[str], asked_for: bool, recipe: Recipe, shape: Shape) -> tuple[list[str], list[str]]:
+def affordable(
+    names: Sequence[str], asked_for: bool, recipe: Recipe, shape: Shape, is_paged: bool = False
+) -> tuple[list[str], list[str]]:
     """(The models that fit, a note on each that does not). One that was `asked_for` by name raises instead."""
-    limit, base = memory_limit(), _FIXED_BYTES + _BYTES_PER_RATING * shape.n_events
+    limit = memory_limit()
+    base = _FIXED_BYTES + (_BYTES_PER_PAGED_RATING if is_paged else _BYTES_PER_RATING) * shape.n_events
     if base > limit:
         raise RecommenderError(
             f"{shape.n_events:,} rows need about {_size(base)} of memory with any model, and there is "

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from recommender.dataset.events import Events, Shape
+from recommender.dataset.paging import is_paged
 from recommender.dataset.splitting import Holdout, Split, given_split
 from recommender.errors import RecommenderError
 from recommender.evaluation.capacity import affordable
@@ -105,7 +106,7 @@ def make_plan(
     recipe = replace(recipe or Recipe(settings.grids(), settings.seed, classes=settings.classes()), holdout=holdout)
     asked = list(asked) or settings.names()
     named, skipped = _suitable(asked, recipe, events.shape)
-    named, too_large = affordable(named, bool(asked), recipe, events.shape)
+    named, too_large = affordable(named, bool(asked), recipe, events.shape, is_paged(events.user_index))
     workload = Workload(recipe, [one.train for one in splits] or [events], events if publishes else None)
     named, too_slow, warnings = timely(named, bool(asked), workload, settings.max_core_hours)
     yardsticks = [name for name in LIST_YARDSTICKS if not recipe.kind(name).lacks(events.shape)]

@@ -24,7 +24,8 @@ _NAMES = {
         "product prod sku stockcode asin isbn article movie film show series anime video book song track album game "
         "joke business place venue restaurant hotel recipe beer wine course app listing perfume dish podcast "
         "artikel produkt produit livre producto produto pelicula filme libro prodotto товар фильм 商品 电影",
-        "title titel titre titulo titolo artist content object work program parentasin imdb tmdb tconst const variant",
+        "title titel titre titulo titolo artist content object work program parentasin imdb tmdb tconst const variant "
+        "barcode ean upc gtin",
     ),
     "rating": (
         "rating",
@@ -40,7 +41,10 @@ _NAMES = {
     "event": ("event action behavior behaviour interaction activity", "type kind"),
     "order": ("position pos sequence seq step", "ordernumber ordernum orderno order"),
     "quantity": ("quantity qty unit menge anzahl cantidad quantite quantita quantidade aantal количество 数量",),
-    "name": ("name who nom nombre nome naam nickname", "description desc beschreibung bezeichnung descripcion label"),
+    "name": (
+        "name who nom nombre nome naam nickname prenom vorname имя",
+        "description desc beschreibung bezeichnung descripcion label",
+    ),
     "summary": ("average avg mean median total subtotal sum durchschnitt mittelwert summe gesamt moyenne promedio",),
     "measure": (
         "age gender sex year month latitude longitude duration runtime progress finished status responsetype "

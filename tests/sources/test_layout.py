@@ -218,7 +218,12 @@ def test_a_first_respondent_with_the_highest_rating_is_no_header(read):
     assert read(content).startswith("Ann/1=9.7")
 
 
-def test_a_barcode_names_the_item(collect, refusal):
+@pytest.mark.parametrize("name", ["product_upc", "upc", "Barcode"])
+def test_a_barcode_names_the_item(collect, name):
     rows = "".join(f"c{n % 7},40063813339{n % 5}1,{'ABC'[n % 3]},1\n" for n in range(30))
-    assert collect(f"customer_id,product_upc,store,quantity\n{rows}").rows["item_id"][0].as_py() == "4006381333901"
-    assert "--item-col" in refusal(f"customer_id,upc,store,quantity\n{rows}")
+    assert collect(f"customer_id,{name},store,quantity\n{rows}").rows["item_id"][0].as_py() == "4006381333901"
+
+
+def test_an_orders_line_numbers_are_not_taken_for_the_items_of_a_small_shop(refusal):
+    rows = "".join(f"{n // 2},c{n // 2 % 4},{n % 2 + 1},S-{n % 5},1\n" for n in range(16))
+    assert "--item-col" in refusal(f"Order ID,Customer ID,Item #,SKU,Quantity\n{rows}")

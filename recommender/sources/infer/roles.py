@@ -219,7 +219,8 @@ class Roles:
 def _outdoes(rival: Column, surest: Column) -> bool:
     """Whether a second id shows that an "item_id" may only number an order's lines, or a "user_id" be the clerk."""
     n_recurring = sum(count > 1 for count in Counter(rival.said).values())  # not just a mark for "no ISBN"
-    if rival.kind == "rating" or rival.rank not in (1, SURE + 1) or n_recurring < 10 or rival.follows(surest):
+    is_an_id = rival.rank in (1, SURE + 1) and n_recurring >= np.clip(rival.n_distinct / 2, 3, 10)
+    if rival.kind == "rating" or not is_an_id or rival.follows(surest):
         return False
     is_row_key = surest.kind == "item" and surest.is_unique
     return is_row_key or (rival.n_distinct > 2 * surest.n_distinct and surest.follows(rival) is False)

@@ -46,7 +46,7 @@ class AdditiveModel(Predictor[S]):
         if not terms.item_factors.size:
             return None
         expected = terms.mean + terms.user_bias[pairings.owners] + terms.item_bias[pairings.liked.items]
-        surprise = np.nan_to_num(pairings.ratings_in(self.history) - expected, nan=self.train.spread)
+        surprise = np.nan_to_num(pairings.values_in(self.history.by_user) - expected, nan=self.train.spread)
         return pairings.by_factors(terms.item_factors, (pairings.liked.weights_in(EVEN) * surprise).astype(np.float32))
 
     def _sum(self) -> Terms:

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from recommender.dataset.events import Events
-from recommender.dataset.ratings import Ratings
+from recommender.dataset.sparse import Sparse
 from recommender.kernels import pairings as loops
-from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Offsets, Rows
+from recommender.kernels.arrays import Array, Floats32, Indices, Offsets, Rows
 from recommender.kernels.lookups import find_links
 from recommender.models.profiles import Profiles, liked_profiles
 
@@ -73,10 +73,10 @@ class Pairings:
         """The same for a dense matrix over some of the items. The others have a place of UNKNOWN, and no links."""
         return loops.cells(self.starts, self.firsts, place_of[self.liked.items], place_of[self.listed], incoming)
 
-    def ratings_in(self, history: Ratings) -> Floats:
-        """What each entry's user gave it, or NaN."""
-        places = find_links(history.by_user.indptr, history.item_index, self.owners, self.liked.items)
-        return np.where(places < 0, np.nan, history.values[places] if len(history) else np.nan)
+    def values_in(self, by_user: Sparse | Rows) -> Array:
+        """What each entry's user has for its item in that matrix, or NaN."""
+        places = find_links(by_user.indptr, by_user.indices, self.owners, self.liked.items)
+        return np.where(places < 0, np.nan, by_user.values[places] if len(by_user.indices) else np.nan)
 
     @property
     def _sides(self) -> tuple[Offsets, Offsets, Indices, Indices]:

@@ -10,7 +10,6 @@ from recommender.dataset.events import Shape
 from recommender.dataset.ids import UNKNOWN
 from recommender.kernels import similarity as kinds
 from recommender.kernels.arrays import Array, Floats, Floats32, Indices, Rows
-from recommender.kernels.lookups import find_links
 from recommender.kernels.similarity import Measure
 from recommender.kernels.sorting import row_sums
 from recommender.models.base import Neighbors, Working
@@ -97,10 +96,8 @@ class _KNN(Neighborhood[KNNSettings]):
         """Each item's vote, if it is among the listed one's nearest."""
         if self.rows_are == "users":
             return None
-        rated = self.history.by_user
-        places = find_links(rated.indptr, rated.indices, pairings.owners, pairings.liked.items)
-        votes = np.where(places < 0, np.float32(0), self._voters.values[places] if len(rated.indices) else 0)
-        return cast(Floats32, pairings.of_entries(votes.astype(np.float32)) * pairings.by_links(self.trained._nearest))
+        votes = np.nan_to_num(pairings.values_in(self._voters)).astype(np.float32)
+        return cast(Floats32, pairings.of_entries(votes) * pairings.by_links(self.trained._nearest))
 
     @cached_property
     def _nearest(self) -> Rows:
